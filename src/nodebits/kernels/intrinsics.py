@@ -1,0 +1,166 @@
+"""LLVM operations that Numba does not expose: wide integer vectors, popcount and prefetch.
+
+They are written in portable LLVM IR, which becomes AVX-512, AVX2, NEON or scalar code to suit
+the CPU. After an edit here, delete ``__pycache__``: Numba's cache does not watch this file.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+LANES = 64
+"""Codes compared at once. A comparison's outcome is one bit each of an int64."""
+
+_I32, _I64 = ir.IntType(32), ir.IntType(64)
+_VECTOR = ir.VectorType(_I64, LANES)
+
+
+class _LanesType(types.Type):
+    """A vector of LANES int64 values, held in registers."""
+
+
+_lanes = _LanesType("nodebits.lanes")
+
+
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, _VECTOR)
+
+
+def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any) -> Any:
+    """The place of element ``arguments[1]`` of the contiguous array ``arguments[0]``."""
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    return builder.bitcast(builder.gep(data, [arguments[1]]), kind.as_pointer())
+
+
+def _elementwise(operation: str) -> Callable[..., Any]:
+    def typed(typing: Any, left: Any, right: Any) -> Any:
+        return _lanes(_lanes, _lanes), lambda c, builder, s, a: getattr(builder, operation)(*a)
+
+    return intrinsic(typed)
+
+
+lanes_add = _elementwise("add")
+lanes_subtract = _elementwise("sub")
+lanes_and = _elementwise("and_")
+lanes_xor = _elementwise("xor")
+lanes_shift_left = _elementwise("shl")
+
+
+@intrinsic
+def lanes_of(typing: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        first = builder.insert_element(_VECTOR(None), arguments[0], _I32(0))
+        return builder.shuffle_vector(first, first, ir.VectorType(_I32, LANES)(None))
+
+    return _lanes(types.int64), generate
+
+
+@intrinsic
+def lanes_load(typing: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature, arguments, _VECTOR), align=8)
+
+    return _lanes(array, types.int64), generate
+
+
+@intrinsic
+def lanes_store(typing: Any, array: Any, index: Any, values: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        place = _address(context, builder, signature, arguments, _VECTOR)
+        builder.store(arguments[2], place, align=8)
+
+    return types.void(array, types.int64, _lanes), generate
+
+
+@intrinsic
+def lanes_popcount(typing: Any, values: Any) -> Any:
+    name = f"llvm.ctpop.v{LANES}i64"
+    return _lanes(_lanes), lambda c, builder, s, a: _call(builder, name, _VECTOR, a[0])
+
+
+@intrinsic
+def lanes_below(typing: Any, values: Any, bounds: Any) -> Any:
+    """Bit i is set where ``values[i] < bounds[i]``."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(builder.icmp_signed("<", *arguments), _I64)
+
+    return types.int64(_lanes, _lanes), generate
+
+
+@intrinsic
+def lanes_any_negative(typing: Any, values: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        # Fold to one register by OR, which keeps sign bits, and compare only that.
+        folded, width = arguments[0], LANES
+        while width > 8:
+            width //= 2
+            halves = (list(range(start, start + width)) for start in (0, width))
+            picks = [ir.VectorType(_I32, width)(half) for half in halves]
+            folded = builder.or_(*(builder.shuffle_vector(folded, folded, p) for p in picks))
+        signs = builder.bitcast(builder.icmp_signed("<", folded, folded.type(None)), ir.IntType(8))
+        return builder.icmp_unsigned("!=", signs, signs.type(0))
+
+    return types.boolean(_lanes), generate
+
+
+@intrinsic
+def trailing_zeros(typing: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _call(builder, "llvm.cttz.i64", _I64, arguments[0], cgutils.false_bit)
+
+    return types.int64(types.int64), generate
+
+
+@intrinsic
+def load_word(typing: Any, array: Any, index: Any) -> Any:
+    """The eight bytes from ``array[index]`` on, at any alignment."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature, arguments, _I64), align=1)
+
+    return types.int64(array, types.int64), generate
+
+
+@intrinsic(prefer_literal=True)
+def transpose_words(typing: Any, data: Any, at: Any, words: Any, tile: Any, to: Any) -> Any:
+    """Copy LANES rows of a constant number of words from ``data[at:]`` to ``tile[to:]``, by word."""
+    count = words.literal_value
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        eight_rows, eight_words = ir.VectorType(_I64, 8 * count), ir.VectorType(_I64, 8)
+        source = _address(context, builder, signature, arguments, eight_rows)
+        target = context.make_array(tile)(context, builder, arguments[3]).data
+        source, target = builder.bitcast(source, _I64.as_pointer()), builder.gep(target, arguments[4:])
+        with cgutils.for_range(builder, _I64(LANES // 8)) as loop:
+            first = builder.gep(source, [builder.mul(loop.index, _I64(8 * count))])
+            rows = builder.load(builder.bitcast(first, eight_rows.as_pointer()), align=1)
+            for word in range(count):
+                pick = ir.VectorType(_I32, 8)(list(range(word, 8 * count, count)))
+                lane = builder.add(builder.mul(loop.index, _I64(8)), _I64(word * LANES))
+                place = builder.bitcast(builder.gep(target, [lane]), eight_words.as_pointer())
+                builder.store(builder.shuffle_vector(rows, rows, pick), place, align=8)
+
+    return types.void(data, types.int64, words, tile, types.int64), generate
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Start loading the cache line of the array's flat element ``index``. It cannot fault."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        place = _address(context, builder, signature, arguments, ir.IntType(8))
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), place, _I32(0), _I32(2), _I32(1))
+
+    return types.void(array, types.int64), generate
