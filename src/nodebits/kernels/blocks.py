@@ -112,7 +112,9 @@ def row_blocks(rows: int, size: int = BLOCK_ROWS) -> list[slice]:
     return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
 
 
-def map_rows(function: Callable[..., np.ndarray], *inputs: Any, out: Any = None, size: int = BLOCK_ROWS) -> np.ndarray:
+def map_rows(
+    function: Callable[..., np.ndarray], *inputs: Any, out: Any = None, size: int = BLOCK_ROWS
+) -> np.ndarray:
     """Stack ``function(*blocks)`` over the inputs' row blocks. ``out`` may be an input."""
     rows = inputs[0].shape[0]
     lock = threading.Lock()

@@ -4,6 +4,22 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+from numba.core import event
+
+from nodebits.kernels import progress
+
+
+class _CompileListener(event.Listener):
+    def on_start(self, started: Any) -> None:
+        notify, progress.on_first_compile = progress.on_first_compile, None
+        if notify is not None:
+            notify()
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileListener())
 
 
 def _compile(function: Callable[..., Any], **options: Any) -> Any:

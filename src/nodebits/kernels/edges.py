@@ -2,7 +2,19 @@
 
 import numpy as np
 
-from nodebits.kernels.compiler import kernel
+from nodebits.kernels.compiler import inlined, kernel
+
+
+@inlined
+def contains(ascending: np.ndarray, low: int, stop: int, value: int) -> bool:
+    high = stop
+    while low < high:
+        middle = (low + high) >> 1
+        if ascending[middle] < value:
+            low = middle + 1
+        else:
+            high = middle
+    return low < stop and ascending[low] == value
 
 
 @kernel
@@ -39,3 +51,44 @@ def damp_hubs(
         scale = (stop - start) / (total * own_factors[row])
         for entry in range(start, stop):
             out[entry] = weights[entry] * scale * factors[indices[entry]]
+
+
+@kernel
+def has_edges(indptr: np.ndarray, indices: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    found = np.empty(len(pairs), np.bool_)
+    for pair in range(len(pairs)):
+        row = pairs[pair, 0]
+        found[pair] = contains(indices, indptr[row], indptr[row + 1], pairs[pair, 1])
+    return found
+
+
+@kernel
+def shared_neighbour_sums(
+    indptr: np.ndarray, indices: np.ndarray, worth: np.ndarray, pairs: np.ndarray
+) -> np.ndarray:
+    """The total ``worth`` of each pair's common neighbours. The shorter row is the one read."""
+    sums = np.zeros(len(pairs))
+    for pair in range(len(pairs)):
+        short, long = pairs[pair]
+        if indptr[short + 1] - indptr[short] > indptr[long + 1] - indptr[long]:
+            short, long = long, short
+        for entry in range(indptr[short], indptr[short + 1]):
+            if contains(indices, indptr[long], indptr[long + 1], indices[entry]):
+                sums[pair] += worth[indices[entry]]
+    return sums
+
+
+@kernel
+def spanning_forest(pairs: np.ndarray, count: int) -> np.ndarray:
+    """Which pairs, taken in order, join two trees (Kruskal's algorithm)."""
+    parent = np.arange(count).astype(np.int32)
+    joins = np.zeros(len(pairs), np.bool_)
+    for pair in range(len(pairs)):
+        a, b = pairs[pair]
+        while parent[a] != a:
+            parent[a] = a = parent[parent[a]]
+        while parent[b] != b:
+            parent[b] = b = parent[parent[b]]
+        if a != b:
+            parent[max(a, b)], joins[pair] = min(a, b), True
+    return joins

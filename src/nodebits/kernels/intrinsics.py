@@ -142,7 +142,10 @@ def transpose_words(typing: Any, data: Any, at: Any, words: Any, tile: Any, to: 
         eight_rows, eight_words = ir.VectorType(_I64, 8 * count), ir.VectorType(_I64, 8)
         source = _address(context, builder, signature, arguments, eight_rows)
         target = context.make_array(tile)(context, builder, arguments[3]).data
-        source, target = builder.bitcast(source, _I64.as_pointer()), builder.gep(target, arguments[4:])
+        source, target = (
+            builder.bitcast(source, _I64.as_pointer()),
+            builder.gep(target, arguments[4:]),
+        )
         with cgutils.for_range(builder, _I64(LANES // 8)) as loop:
             first = builder.gep(source, [builder.mul(loop.index, _I64(8 * count))])
             rows = builder.load(builder.bitcast(first, eight_rows.as_pointer()), align=1)

@@ -31,7 +31,9 @@ def pack(values: np.ndarray, levels: int) -> np.ndarray:
     planes = [np.packbits(values > 0, axis=1)]
     if levels > 2:
         index = np.bitwise_count(np.maximum(2 * np.abs(values).astype(np.int16) - 1, 0))
-        planes += [np.packbits(index & (1 << bit), axis=1) for bit in range(plane_count(levels) - 1)]
+        planes += [
+            np.packbits(index & (1 << bit), axis=1) for bit in range(plane_count(levels) - 1)
+        ]
     return np.hstack(planes)
 
 

@@ -8,6 +8,8 @@ Listener = Callable[[str, int, int], None]
 """Receives the name of a stage, the steps done and the steps in all."""
 
 listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+on_first_compile: Callable[[], None] | None = None
+"""Called once, when a kernel is missing from Numba's cache."""
 _stage: ContextVar[str] = ContextVar("stage", default="Working")
 
 

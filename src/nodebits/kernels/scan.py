@@ -8,6 +8,7 @@ keeps the sorted rows ``skipped[skip_starts[q]:skip_starts[q + 1]]``.
 import numpy as np
 
 from nodebits.kernels.compiler import inlined, kernel
+from nodebits.kernels.edges import contains
 from nodebits.kernels.intrinsics import (
     LANES,
     lanes_add,
@@ -34,24 +35,14 @@ _TILE_WORDS = 2048  # 16 kB: stays in the first-level cache while every query pa
 def _replace_worst(heaps: np.ndarray, start: int, size: int, entry: int) -> None:
     parent, child = 0, 1
     while child < size:
-        child += heaps[np.uint64(start + min(child + 1, size - 1))] > heaps[np.uint64(start + child)]
+        child += (
+            heaps[np.uint64(start + min(child + 1, size - 1))] > heaps[np.uint64(start + child)]
+        )
         if heaps[np.uint64(start + child)] <= entry:
             break
         heaps[np.uint64(start + parent)] = heaps[np.uint64(start + child)]
         parent, child = child, 2 * child + 1
     heaps[np.uint64(start + parent)] = entry
-
-
-@inlined
-def _contains(ascending: np.ndarray, low: int, stop: int, value: int) -> bool:
-    high = stop
-    while low < high:
-        middle = (low + high) >> 1
-        if ascending[middle] < value:
-            low = middle + 1
-        else:
-            high = middle
-    return low < stop and ascending[low] == value
 
 
 @inlined
@@ -111,7 +102,9 @@ def _load_group(
 def _add_hamming(total, tile, at, queries, query_at, words):  # type: ignore[no-untyped-def]
     for word in range(words):
         query = lanes_of(queries[np.uint64(query_at + word * LANES)])
-        total = lanes_add(total, lanes_popcount(lanes_xor(lanes_load(tile, at + word * LANES), query)))
+        total = lanes_add(
+            total, lanes_popcount(lanes_xor(lanes_load(tile, at + word * LANES), query))
+        )
     return total
 
 
@@ -223,7 +216,7 @@ def scan_planes(
                     if row >= rows or distance >= heaps[start] >> 32:
                         continue
                     name = names[row] if len(names) else first_row + row
-                    if _contains(skipped, skip_starts[query], skip_starts[query + 1], name):
+                    if contains(skipped, skip_starts[query], skip_starts[query + 1], name):
                         continue
                     if len(counts):
                         counts[query] += 1
@@ -257,7 +250,7 @@ def scan_cosines(
         for row in range(len(bits) if closer else 0):
             if bits[row] >= bound:
                 continue
-            if _contains(skipped, skip_starts[query], skip_starts[query + 1], names[row]):
+            if contains(skipped, skip_starts[query], skip_starts[query + 1], names[row]):
                 continue
             if len(counts):
                 counts[query] += 1

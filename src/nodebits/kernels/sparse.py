@@ -25,7 +25,11 @@ def _weighted_sum(
             for offset in range(0, width, 64 // source.itemsize):
                 prefetch(source, coming + offset)
             prefetch(source, coming + width - 1)
-        second, third, fourth = min(entry + 1, stop - 1), min(entry + 2, stop - 1), min(entry + 3, stop - 1)
+        second, third, fourth = (
+            min(entry + 1, stop - 1),
+            min(entry + 2, stop - 1),
+            min(entry + 3, stop - 1),
+        )
         a, b = np.uint64(indices[entry]), np.uint64(indices[second])
         c, d = np.uint64(indices[third]), np.uint64(indices[fourth])
         weight_a, weight_b = weights[entry], weights[second] * np.float32(entry + 1 < stop)
@@ -34,7 +38,9 @@ def _weighted_sum(
         for column in range(width):
             total[column] += (
                 weight_a * np.float32(source[a, column]) + weight_b * np.float32(source[b, column])
-            ) + (weight_c * np.float32(source[c, column]) + weight_d * np.float32(source[d, column]))
+            ) + (
+                weight_c * np.float32(source[c, column]) + weight_d * np.float32(source[d, column])
+            )
 
 
 @float_kernel

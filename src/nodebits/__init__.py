@@ -1,0 +1,52 @@
+"""Short binary and low-bit codes for the nodes of attributed graphs.
+
+Names are imported on first use, so that a command pays only for what it needs.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from nodebits import datasets as datasets
+    from nodebits import evaluation as evaluation
+    from nodebits.embedding import Embedding as Embedding
+    from nodebits.embedding import Hits as Hits
+    from nodebits.errors import InputError as InputError
+    from nodebits.graph import Graph as Graph
+    from nodebits.loading import load as load
+    from nodebits.models.bane import BANE as BANE
+    from nodebits.models.embedder import Embedder as Embedder
+    from nodebits.models.lqanr import LQANR as LQANR
+    from nodebits.models.tuning import tune as tune
+    from nodebits.readers import read_graph as read_graph
+    from nodebits.storage.exports import export as export
+
+_MODULES = ("datasets", "evaluation")
+_HOMES = {
+    "BANE": "models.bane",
+    "Embedder": "models.embedder",
+    "Embedding": "embedding",
+    "Graph": "graph",
+    "Hits": "embedding",
+    "InputError": "errors",
+    "LQANR": "models.lqanr",
+    "export": "storage.exports",
+    "load": "loading",
+    "read_graph": "readers",
+    "tune": "models.tuning",
+}
+__all__ = [*_HOMES, *_MODULES]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return importlib.import_module(f"nodebits.{name}")
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"nodebits.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'nodebits' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,3 @@
+from nodebits.cli import main
+
+main()

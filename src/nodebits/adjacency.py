@@ -1,0 +1,110 @@
+"""Turns matrices and edge lists into the one adjacency form that the package works on.
+
+That form is a float32 CSR array with sorted rows, positive weights and no self-loops. It is
+symmetric unless the graph is directed.
+"""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from nodebits.errors import InputError
+
+MAX_NODES = 2**31 - 1
+MAX_WEIGHT = 1e24  # times a fixed-point value and a node's degree, it still fits float32
+
+
+def check_node_count(count: int) -> None:
+    if not 0 < count <= MAX_NODES:
+        raise InputError(f"A graph has from 1 to {MAX_NODES:,} nodes, and this one has {count:,}.")
+
+
+def invalid_weights(weights: np.ndarray) -> np.ndarray:
+    """The places of weights that are negative, missing or too large."""
+    if weights.min(initial=0) >= 0 and weights.max(initial=0) <= MAX_WEIGHT:
+        return np.empty(0, np.int64)
+    return np.flatnonzero(~((weights >= 0) & (weights <= MAX_WEIGHT)))
+
+
+def as_csr(matrix: Any, name: str) -> sp.csr_array:
+    """A float32 CSR array without repeated entries. It shares memory but never edits its input."""
+    try:
+        if not sp.issparse(matrix):
+            matrix = np.asarray(matrix, np.float32)
+        elif matrix.format in ("csr", "csc"):
+            type(matrix)(matrix).check_format(full_check=True)  # kernels trust the indices
+        if matrix.ndim != 2 or matrix.dtype.kind == "c":
+            raise ValueError(f"its shape is {matrix.shape} and its type {matrix.dtype}")
+        with np.errstate(over="ignore"):
+            csr = sp.csr_array(matrix, dtype=np.float32)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} is not a matrix of real numbers: {error}.") from error
+    if not csr.has_canonical_format or not csr.data.all():
+        csr = csr.copy()
+        csr.sum_duplicates()
+        csr.eliminate_zeros()
+    if max(csr.nnz, *csr.shape) < 2**31:
+        csr.indices = csr.indices.astype(np.int32, copy=False)
+        csr.indptr = csr.indptr.astype(np.int32, copy=False)
+    return csr
+
+
+def entry_rows(matrix: sp.csr_array) -> np.ndarray:
+    """The row of each stored entry."""
+    return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
+
+
+def clean_adjacency(matrix: Any, directed: bool) -> tuple[sp.csr_array, int]:
+    """The adjacency in the package's form, and how many self-loops were dropped."""
+    from nodebits.kernels.edges import is_symmetric
+
+    if sp.issparse(matrix):
+        check_node_count(matrix.shape[0])
+    adjacency = as_csr(matrix, "The adjacency")
+    if adjacency.shape[0] != adjacency.shape[1]:
+        raise InputError(
+            f"The adjacency must be square, not of shape {adjacency.shape}. "
+            "For a list of edges, use read_graph."
+        )
+    check_node_count(adjacency.shape[0])
+    if len(invalid := invalid_weights(adjacency.data)):
+        entry = invalid[0]
+        raise InputError(
+            f"The adjacency holds {adjacency.data[entry]} at row {entry_rows(adjacency)[entry]}, "
+            f"column {adjacency.indices[entry]}. Weights must be from 0 to {MAX_WEIGHT:g}."
+        )
+    diagonal = adjacency.diagonal()
+    if loops := int(np.count_nonzero(diagonal)):
+        adjacency = as_csr(adjacency - sp.diags_array(diagonal), "The adjacency")
+    if not directed and not is_symmetric(adjacency.indptr, adjacency.indices, adjacency.data):
+        adjacency = adjacency.maximum(adjacency.T)
+    return adjacency, loops
+
+
+def edges_to_adjacency(
+    sources: np.ndarray, targets: np.ndarray, weights: np.ndarray | None, count: int, directed: bool
+) -> sp.csr_array:
+    """Unweighted pairs count once. Weighted repeats add, and two directions take the larger."""
+    if weights is None:
+        # One vectorised sort of (row, column) keys is several times quicker than SciPy's route.
+        ends = [(sources, targets)] if directed else [(sources, targets), (targets, sources)]
+        keys = np.empty((len(ends), len(sources)), np.int64)
+        for key, (rows, columns) in zip(keys, ends, strict=True):
+            np.left_shift(rows, 32, out=key, dtype=np.int64)
+            key |= columns
+            key[sources == targets] = -1
+        keys = keys.reshape(-1)
+        keys.sort()
+        keep = keys >= 0
+        keep[1:] &= keys[1:] != keys[:-1]
+        indices = keys.view(np.int32)[int(not np.little_endian) :: 2][keep]
+        dropped = np.flatnonzero(~keep)
+        indptr = np.searchsorted(keys, np.arange(count + 1) << 32)
+        indptr -= np.searchsorted(dropped, indptr)
+        del keys, key
+        indptr = indptr.astype(np.int32 if len(indices) < 2**31 else np.int64)
+        return sp.csr_array((np.ones(len(indices), np.float32), indices, indptr), (count, count))
+    weights = np.where(sources == targets, 0, weights.astype(np.float64))
+    adjacency = as_csr(sp.csr_array((weights, (sources, targets)), (count, count)), "The edge list")
+    return adjacency if directed else adjacency.maximum(adjacency.T)

@@ -1,0 +1,125 @@
+"""Notes, progress bars and result tables."""
+
+import re
+import sys
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from nodebits.errors import InputError
+
+_QUIET_SECONDS = 1.0  # work that ends sooner shows no bar
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: object) -> str:
+    """Users' text without the control characters that a terminal would obey."""
+    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], str(text))
+
+
+def note(*lines: str) -> None:
+    for line in lines:
+        print(printable(line), file=sys.stderr)
+
+
+def check_output(output: Path | None, *inputs: Any) -> None:
+    """Refuse, before any work, an output that cannot be written or that is one of the inputs."""
+    from nodebits.storage.atomic import check_writable
+
+    if output is not None:
+        check_writable(output)
+        if output.is_file() and any(Path(p).exists() and output.samefile(p) for p in inputs):
+            raise InputError(
+                f"{output} is also an input, and would be overwritten. Choose another -o."
+            )
+
+
+def print_table(header: list[str], rows: Iterable[Iterable[Any]], left: Iterable[int] = ()) -> None:
+    """Aligned columns: to the right, except those whose places are in ``left``."""
+    from rich.cells import cell_len
+
+    lines = [header, *([printable("" if cell is None else cell) for cell in row] for row in rows)]
+    widths, left = [max(map(cell_len, column)) for column in zip(*lines, strict=True)], set(left)
+    for line in lines:
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
+        cells = (
+            c + gap if p in left else gap + c
+            for p, (c, gap) in enumerate(zip(line, gaps, strict=True))
+        )
+        print("  ".join(cells).rstrip())
+
+
+def write_result(chunks: Iterable[dict[str, Any]], output: Path | None) -> None:
+    """To a file, or as CSV to standard output."""
+    from nodebits.storage.tables import write_delimited, write_table
+
+    if output is None:
+        write_delimited(sys.stdout, chunks)
+    else:
+        write_table(output, chunks)
+        note(f"Wrote {output}.")
+
+
+class _Bar:
+    """One bar for the stage in hand, started by a timer."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.state = ("Working", 0, 0)
+        self.display: Any = None
+        self.closed = False
+
+    def __call__(self, stage: str, done: int, total: int) -> None:
+        self.state = (stage, done, total)
+
+    def start(self) -> None:
+        from rich.console import Console
+        from rich.live import Live
+
+        with self.lock:
+            if not self.closed:
+                console = Console(stderr=True)
+                self.display = Live(
+                    console=console,
+                    get_renderable=self.render,
+                    transient=True,
+                    redirect_stdout=False,
+                )
+                self.display.start()
+
+    def render(self) -> Any:
+        from rich.progress_bar import ProgressBar
+        from rich.table import Table
+
+        stage, done, total = self.state
+        row = Table.grid(padding=(0, 1))
+        row.add_row(ProgressBar(total or None, done, width=30), stage)
+        return row
+
+    def close(self) -> None:
+        with self.lock:
+            self.closed = True
+            if self.display is not None:
+                self.display.stop()
+
+
+@contextmanager
+def working() -> Iterator[None]:
+    """Show progress on a terminal, and say so when kernels are being compiled."""
+    from nodebits.kernels import progress
+
+    bar = _Bar()
+    timer = threading.Timer(_QUIET_SECONDS, bar.start)
+    if sys.stderr.isatty():
+        timer.start()
+    token = progress.listener.set(bar)
+    progress.on_first_compile = lambda: note("Compiling for this CPU. Later runs skip this.")
+    try:
+        yield
+    finally:
+        timer.cancel()
+        bar.close()
+        progress.listener.reset(token)
+        progress.on_first_compile = None

@@ -1,0 +1,87 @@
+"""The commands that use labels or hidden edges: classify and evaluate."""
+
+import itertools
+from typing import Annotated, Any
+
+from typer import Option
+
+from nodebits.cli.options import AsJson, Input, Method, ModelFile, Output, Seed, grouped
+from nodebits.cli.output import check_output, note, print_table, working, write_result
+
+
+def classify(model_file: ModelFile, output: Output = None, seed: Seed = 0) -> None:
+    """Predict the missing labels from the labelled nodes' codes."""
+    import numpy as np
+
+    from nodebits.classify import classify
+    from nodebits.loading import SavedModel
+
+    check_output(output, model_file)
+    saved = SavedModel(model_file)
+    with working():
+        predictions = classify(saved.embedding, saved.graph.labels, seed)
+    scores = 100 * np.array(predictions.micro_f1)
+    note(
+        f"Trained on {predictions.trained_on:,} labelled nodes. Cross-validated micro-F1: "
+        f"{scores.mean():.1f} ± {scores.std():.1f} over {len(scores)} folds.",
+        f"{len(predictions.ids):,} nodes had no label.",
+    )
+    write_result([predictions.columns()], output)
+
+
+@grouped
+def evaluate(
+    data: Input,
+    choice: Method,
+    tasks: Annotated[
+        str | None,
+        Option("--on", help="Some of classification,retrieval,links. Default: all possible."),
+    ] = None,
+    train_share: Annotated[float, Option(help="The share of the labels to train on.")] = 0.1,
+    k: Annotated[int, Option("-k", help="The k of precision@k.")] = 10,
+    split: Annotated[
+        str | None, Option(help="Which edges to hide: random, connected or time.")
+    ] = None,
+    test_share: Annotated[float, Option(help="The share of the edges to hide.")] = 0.1,
+    repeats: Annotated[int, Option(help="How many random splits to average over.")] = 3,
+    as_json: AsJson = False,
+) -> None:
+    """Score methods on a graph, beside free baselines. --method takes a list, such as embedder,bane."""
+    import json
+
+    from nodebits import evaluation
+
+    models, graph = choice.build(), data.read()
+    with working():
+        results = evaluation.evaluate(
+            models,
+            graph,
+            tasks.replace(" ", "").split(",") if tasks else None,
+            train_share=train_share,
+            k=k,
+            split=split or ("time" if data.time else "random"),
+            test_share=test_share,
+            repeats=repeats,
+            random_state=choice.seed,
+        )
+    if as_json:
+        print(json.dumps([result.to_dict() for result in results], indent=2))
+    else:
+        print_results(results)
+
+
+def print_results(results: list[Any]) -> None:
+    for (task, protocol), group in itertools.groupby(results, lambda r: (r.task, r.protocol)):
+        rows = list(group)
+        print(f"{task.capitalize()}: {protocol} (percent, mean ± standard deviation)")
+        print_table(
+            ["method", "bytes/node", "fit seconds", *rows[0].scores], map(_cells, rows), [0]
+        )
+        print()
+
+
+def _cells(result: Any) -> list[str]:
+    size = "" if result.bytes_per_node is None else f"{result.bytes_per_node:,.0f}"
+    seconds = "" if result.fit_seconds is None else f"{result.fit_seconds:.2f}"
+    scores = (f"{100 * result.mean(m):.1f} ± {100 * result.spread(m):.1f}" for m in result.scores)
+    return [result.method, size, seconds, *scores]

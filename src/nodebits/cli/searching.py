@@ -1,0 +1,138 @@
+"""The commands that search a saved model: neighbors and links."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from nodebits.cli.options import ModelFile, Output, grouped
+from nodebits.cli.output import check_output, note, print_table, working, write_result
+from nodebits.errors import InputError, check_integer
+
+if TYPE_CHECKING:
+    from nodebits.embedding import Hits
+    from nodebits.loading import SavedModel
+
+_RESULTS_PER_CHUNK = 2**19
+
+
+@dataclass
+class Query:
+    model_file: ModelFile
+    node: Annotated[str | None, Argument(metavar="[ID]", help="A node's id or name.")] = None
+    every: Annotated[bool, Option("--all", help="Every node, as CSV.")] = False
+    k: Annotated[int, Option("-k", help="How many results a node gets.")] = 10
+    where: Annotated[
+        list[str] | None,
+        Option(metavar="RULE", help="Only results with e.g. country=US. May be repeated."),
+    ] = None
+    kind: Annotated[str | None, Option(help="Only results of this kind, such as item.")] = None
+    output: Output = None
+
+    def open(self) -> tuple["SavedModel", Any]:
+        """The model, and the mask of the nodes that may be results."""
+        from nodebits.loading import SavedModel
+        from nodebits.selection import matching_nodes
+
+        if self.every == (self.node is not None):
+            raise InputError("Give either a node's id or --all.")
+        check_integer("-k", self.k, 1)
+        check_output(self.output, self.model_file)
+        saved = SavedModel(self.model_file)
+        filtered = self.where or self.kind
+        return saved, matching_nodes(saved.graph, self.where or [], self.kind) if filtered else None
+
+    def answer(self, saved: "SavedModel", search: Callable[[Any], "Hits"]) -> None:
+        from nodebits.selection import find_node
+
+        if self.node is None:
+            with working():
+                write_result(self._all(saved, search), self.output)
+            return
+        row = find_node(saved.embedding, saved.names, self.node)
+        with working():
+            columns = _named(saved, search(saved.embedding.ids[[row]]))
+        if self.output is not None:
+            write_result([columns], self.output)
+            return
+        if saved.names is not None:
+            note(f"Nearest to {saved.names[row]} (id {saved.embedding.ids[row]}):")
+        shown = {"rank": "rank", "id": "neighbor", "distance": "distance", "name": "neighbor_name"}
+        shown = {title: key for title, key in shown.items() if key in columns}
+        if columns["distance"].dtype.kind == "f":
+            columns["distance"] = [f"{distance:.4f}" for distance in columns["distance"]]
+        print_table(
+            list(shown), zip(*(columns[key] for key in shown.values()), strict=True), (1, 3)
+        )
+
+    def _all(
+        self, saved: "SavedModel", search: Callable[[Any], "Hits"]
+    ) -> Iterator[dict[str, Any]]:
+        from nodebits.kernels import progress
+        from nodebits.kernels.blocks import row_blocks
+
+        ids = saved.embedding.ids
+        blocks = row_blocks(len(ids), max(_RESULTS_PER_CHUNK // min(self.k, len(ids)), 1))
+        for number, rows in enumerate(blocks):
+            with progress.stage(f"Searching, part {number + 1} of {len(blocks)}"):
+                hits = search(ids[rows])
+            yield _named(saved, hits)
+
+
+def _named(saved: "SavedModel", hits: "Hits") -> dict[str, Any]:
+    columns = hits.columns()
+    if saved.names is not None:
+        columns["name"] = saved.names[saved.embedding.index.rows(hits.queries)].repeat(
+            (hits.rows >= 0).sum(axis=1)
+        )
+        columns["neighbor_name"] = saved.names[hits.rows[hits.rows >= 0]]
+    return columns
+
+
+@grouped
+def neighbors(
+    query: Query,
+    radius: Annotated[
+        float | None, Option(help="Every node within this distance, not the k nearest.")
+    ] = None,
+    rerank: Annotated[
+        int | None, Option(metavar="N", help="Order the N nearest codes by their float vectors.")
+    ] = None,
+) -> None:
+    """List the nodes most similar to one node, or to each."""
+    saved, allowed = query.open()
+    codes = saved.embedding
+    if radius is not None and (query.every or rerank):
+        raise InputError("--radius is for one node, without --rerank.")
+    if rerank is not None and not hasattr(saved.model, "rerank"):
+        raise InputError(
+            f"--rerank needs the default method, and this model is {saved.about['method']}."
+        )
+
+    def search(ids: Any) -> "Hits":
+        if rerank is not None:
+            return saved.model.rerank(
+                codes.neighbors(ids, max(rerank, query.k), allowed=allowed), query.k
+            )
+        k = query.k
+        if radius is not None:
+            (inside,) = codes.within(codes.select(ids), radius, allowed=allowed)
+            k = int((inside.ids != ids[0]).sum())
+        return codes.neighbors(ids, max(k, 1), allowed=allowed if k else [])
+
+    query.answer(saved, search)
+
+
+@grouped
+def links(query: Query) -> None:
+    """Recommend new links for one node, or for each."""
+    from nodebits.recommend import recommend_links
+
+    saved, allowed = query.open()
+    if saved.about["parameters"].get("task") != "links":
+        note(
+            "These codes were made for similarity. embed --task links gives better recommendations."
+        )
+    graph = saved.graph
+    query.answer(saved, lambda ids: recommend_links(graph, saved.embedding, ids, query.k, allowed))

@@ -1,0 +1,126 @@
+"""Weights feature rows and reduces them to a few hundred columns, before any propagation."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from nodebits.features.algebra import leading_subspace, multiply
+from nodebits.kernels.dense import to_fixed, unit_rows
+from nodebits.kernels.sparse import weigh_rows
+
+MAX_SPARSE_COLUMNS = 2**17  # the commonest are kept, which bounds a model's size
+_IDF_POWER = 1.2
+_UNEVEN_SCALES = 30  # dense columns whose spreads differ by more than this are standardised
+
+
+def is_mostly_zero(matrix: Any) -> bool:
+    filled = matrix.nnz if sp.issparse(matrix) else np.count_nonzero(matrix)
+    return 2 * filled < matrix.shape[0] * matrix.shape[1]
+
+
+@dataclass
+class Weighting:
+    """Scales columns, and then rows to length 1. It depends on the values, not their container."""
+
+    scales: np.ndarray
+    columns: np.ndarray | None = None
+    """Sparse features: the columns in use."""
+    root: bool = False
+    """Sparse features: whether counts are replaced by their square roots."""
+    means: np.ndarray | None = None
+    """Dense features: what an empty cell stands for."""
+    centred: bool = False
+
+    @classmethod
+    def fit(cls, sample: Any, reweigh: bool) -> "Weighting":
+        """With ``reweigh``: TF-IDF for counts, and centring for dense values."""
+        if is_mostly_zero(sample):
+            return cls._fit_sparse(_to_sparse(sample), reweigh)
+        from sklearn.preprocessing import StandardScaler
+
+        sample = _to_dense(sample)
+        if not reweigh and not np.isnan(sample.min()):
+            return cls(np.ones(sample.shape[1], np.float32), means=sample.mean(axis=0))
+        with np.errstate(invalid="ignore", divide="ignore"):
+            scaler = StandardScaler().fit(sample)
+        spreads = np.sqrt(np.nan_to_num(scaler.var_))
+        uneven = spreads.max() > _UNEVEN_SCALES * spreads.min(where=spreads > 0, initial=np.inf)
+        scales = (
+            1 / np.nan_to_num(scaler.scale_, nan=1) if reweigh and uneven else np.ones(len(spreads))
+        )
+        means = np.nan_to_num(scaler.mean_).astype(np.float32)
+        return cls(scales.astype(np.float32), means=means, centred=reweigh)
+
+    @classmethod
+    def _fit_sparse(cls, sample: sp.csr_array, reweigh: bool) -> "Weighting":
+        columns, counts = np.unique(sample.indices if sample.nnz else [0], return_counts=True)
+        kept = np.sort(np.argsort(-counts, kind="stable")[:MAX_SPARSE_COLUMNS])
+        counted = reweigh and bool(sample.data.min(initial=0) >= 0)
+        idf = np.log((1 + sample.shape[0]) / (1 + counts[kept])) + 1
+        scales = idf**_IDF_POWER if counted else np.ones(len(kept))
+        return cls(scales.astype(np.float32), columns[kept].astype(np.int64), counted)
+
+    def apply(self, block: Any) -> Any:
+        if self.columns is not None:
+            block = _to_sparse(block)
+            places, data = np.empty(block.nnz, np.int32), np.empty(block.nnz, np.float32)
+            arrays = (block.indptr, block.indices, block.data)
+            weigh_rows(*arrays, self.columns, self.scales, self.root, places, data)
+            indptr = block.indptr.astype(np.int32, copy=False)
+            return sp.csr_array((data, places, indptr), (block.shape[0], len(self.columns)))
+        block = _to_dense(block)
+        if (empty := np.isnan(block)).any():
+            block = np.where(empty, np.where(empty.all(axis=1)[:, None], 0, self.means), block)
+        if np.any(self.scales != 1):
+            return unit_rows(block * self.scales, self.means * self.scales)
+        return unit_rows(block, self.means if self.centred else None)
+
+    def describe(self) -> str:
+        if self.root:
+            return "TF-IDF"
+        return (
+            "standardised"
+            if np.any(self.scales != 1)
+            else "centred"
+            if self.centred
+            else "as given"
+        )
+
+
+def _to_sparse(block: Any) -> sp.csr_array:
+    return block if sp.issparse(block) else sp.csr_array(np.nan_to_num(block))
+
+
+def _to_dense(block: Any) -> np.ndarray:
+    return block.toarray() if sp.issparse(block) else block
+
+
+@dataclass
+class Projection:
+    """Weighted rows times ``components``. With a ``centre``, they are then centred unit rows."""
+
+    weighting: Weighting
+    components: np.ndarray | None
+    centre: np.ndarray | None = None
+
+    @classmethod
+    def fit(cls, sample: Any, rank: int, reweigh: bool, rng: np.random.Generator) -> "Projection":
+        weighting = Weighting.fit(sample, reweigh)
+        if len(weighting.scales) <= rank:
+            return cls(weighting, None)
+        return cls(weighting, leading_subspace(weighting.apply(sample), rank, rng))
+
+    @property
+    def rank(self) -> int:
+        return len(self.weighting.scales) if self.components is None else self.components.shape[1]
+
+    def project(self, block: Any) -> np.ndarray:
+        """Float32 rows of length at most 1."""
+        rows = self.weighting.apply(block)
+        rows = _to_dense(rows) if self.components is None else multiply(rows, self.components)
+        return rows if self.centre is None else unit_rows(rows, self.centre)
+
+    def project_fixed(self, block: Any) -> np.ndarray:
+        return to_fixed(self.project(block))

@@ -1,0 +1,187 @@
+"""The one propagation that every method shares: a polynomial of the random walk, by Horner."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import scipy.sparse as sp
+
+from nodebits.graph import Graph
+from nodebits.kernels import progress
+from nodebits.kernels.blocks import map_rows, row_blocks, run_tasks
+from nodebits.kernels.dense import to_fixed, to_float
+from nodebits.kernels.edges import damp_hubs
+from nodebits.kernels.sparse import hop_rows
+
+MAX_HOPS = 64
+
+
+@dataclass(frozen=True)
+class Walk:
+    """S: the adjacency plus ``loop`` times the identity, with rows scaled to sum to 1."""
+
+    adjacency: sp.csr_array
+    loop: float = 1
+    rows: np.ndarray | None = None
+    """The nodes that the adjacency's rows stand for, if it holds only some."""
+
+    def at(self, rows: np.ndarray) -> "Walk":
+        return Walk(self.adjacency[rows], self.loop, rows)
+
+    def hop(
+        self,
+        source: np.ndarray,
+        added: np.ndarray | None = None,
+        added_share: float = 0,
+        out: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """``(1 - added_share) S source + added_share added``. ``out`` must not be ``source``."""
+        itself = source if self.rows is None else source[self.rows]
+        target = np.empty_like(itself) if out is None else out
+        extra = itself if added is None else added
+        matrix, shares = self.adjacency, (1.0 - added_share, float(added_share), float(self.loop))
+
+        def fill(rows: slice) -> None:
+            edges = (matrix.indptr[rows.start : rows.stop + 1], matrix.indices, matrix.data)
+            hop_rows(*edges, source, itself[rows], extra[rows], *shares, target[rows])
+
+        run_tasks(fill, row_blocks(len(target)))
+        return target
+
+    def damped(self, degrees: np.ndarray, power: float) -> "Walk":
+        """Weigh neighbour j by (degree_j + 1)^-power, whatever the unit of the edge weights."""
+        matrix, factors = self.adjacency, (degrees + np.float32(1)) ** np.float32(-power)
+        own = factors if self.rows is None else factors[self.rows]
+        data = np.empty_like(matrix.data)
+
+        def fill(rows: slice) -> None:
+            indptr = matrix.indptr[rows.start : rows.stop + 1]
+            damp_hubs(indptr, matrix.indices, matrix.data, own[rows], factors, data)
+
+        run_tasks(fill, row_blocks(len(own)))
+        return Walk(
+            sp.csr_array((data, matrix.indices, matrix.indptr), matrix.shape), self.loop, self.rows
+        )
+
+
+def directions(graph: Graph) -> list[sp.csr_array]:
+    """The adjacency, and for a directed graph its transpose too."""
+    return [graph.adjacency, graph.adjacency.T.tocsr()] if graph.directed else [graph.adjacency]
+
+
+def neighbour_counts(graph: Graph) -> np.ndarray:
+    counts = np.diff(graph.adjacency.indptr)
+    if graph.directed:
+        counts = counts + np.bincount(graph.adjacency.indices, minlength=len(counts))
+    return counts.astype(np.float32)
+
+
+def side_by_side(parts: list[np.ndarray]) -> np.ndarray:
+    return parts[0] if len(parts) == 1 else map_rows(lambda *blocks: np.hstack(blocks), *parts)
+
+
+@dataclass(frozen=True)
+class Frozen:
+    """Rows of a graph that a model already holds, with their stored messages and degrees."""
+
+    rows: np.ndarray
+    messages: np.ndarray
+    degrees: np.ndarray
+
+
+@dataclass
+class HopMix:
+    """``Y = sum_k weights[k] S^k X maps[k]``, with weights that sum to 1.
+
+    Horner's rule gives ``T_k = (w_k X + (w_k+1 + ...) S T_k+1) / (w_k + ...)`` and Y = T_0.
+    T_1 is each node's *message*: all that a neighbour needs from it. A directed graph is mixed
+    once in each direction, and the two results stand side by side.
+    """
+
+    weights: np.ndarray
+    maps: np.ndarray | None = None
+    """(directions, hops + 1, rank, width), with columns of length at most 1. None: identity."""
+    damping: float | None = None
+    loop: float = 1
+
+    @classmethod
+    def from_maps(cls, maps: np.ndarray, **walk: float) -> tuple["HopMix", float]:
+        """The mix that gives ``sum_k S^k X maps[k] / scale`` within fixed point, and the scale."""
+        sizes = np.linalg.norm(maps, axis=2).max(axis=(0, 2)) + 1e-30
+        unit_maps = (maps / sizes[:, None, None]).astype(np.float32)
+        return cls(sizes / sizes.sum(), unit_maps, **walk), float(sizes.sum())
+
+    def walks(
+        self, graph: Graph, degrees: np.ndarray, rows: np.ndarray | None = None
+    ) -> list[Walk]:
+        walks = [Walk(adjacency, self.loop) for adjacency in directions(graph)]
+        walks = walks if rows is None else [walk.at(rows) for walk in walks]
+        return (
+            walks
+            if self.damping is None
+            else [walk.damped(degrees, self.damping) for walk in walks]
+        )
+
+    def hop_at(
+        self, graph: Graph, rows: np.ndarray, source: np.ndarray, features: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Some rows of ``S source``. With ``features``, and messages as the source, those of Y."""
+        walks = self.walks(graph, neighbour_counts(graph), rows)
+        parts = []
+        for direction, (walk, part) in enumerate(
+            zip(walks, np.hsplit(source, len(walks)), strict=True)
+        ):
+            own = None if features is None else self.term(features[rows], direction, 0)
+            parts.append(
+                walk.hop(np.ascontiguousarray(part), own, 0 if own is None else self.share(0))
+            )
+        return side_by_side(parts)
+
+    def apply(
+        self, graph: Graph, features: np.ndarray, frozen: Frozen | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Y and the messages, in fixed point. A frozen row sends its message at every hop."""
+        degrees = neighbour_counts(graph)
+        if frozen is not None:
+            degrees[frozen.rows] += frozen.degrees
+        walks = self.walks(graph, degrees)
+        mixed, messages = [], []
+        for direction, walk in enumerate(walks):
+            last = int(np.flatnonzero(self.weights)[-1])
+            current = previous = self.term(features, direction, last)
+            for hop in reversed(range(last)):
+                if frozen is not None:
+                    current = current.copy()
+                    current[frozen.rows] = np.hsplit(frozen.messages, len(walks))[direction]
+                spare = previous if previous is not current and previous is not features else None
+                with progress.stage(f"Propagating, hop {last - hop} of {last}"):
+                    term = self.term(features, direction, hop)
+                    previous, current = current, walk.hop(current, term, self.share(hop), spare)
+            mixed.append(current)
+            messages.append(previous)
+        return side_by_side(mixed), side_by_side(messages)
+
+    def share(self, hop: int) -> float:
+        return float(self.weights[hop] / self.weights[hop:].sum())
+
+    def term(self, features: np.ndarray, direction: int, hop: int) -> np.ndarray:
+        if self.maps is None:
+            return features
+        return map_rows(partial(_mapped, self.maps[direction, hop]), features)
+
+
+def _mapped(matrix: np.ndarray, block: np.ndarray) -> np.ndarray:
+    return to_fixed(to_float(block) @ matrix)
+
+
+def sample_hops(walks: list[Walk], features: np.ndarray, hops: int, rows: np.ndarray) -> np.ndarray:
+    """Some rows of ``S^k X`` for k = 0 to ``hops``, as (rows, hops + 1, directions, rank)."""
+    sampled = np.empty((len(rows), hops + 1, len(walks), features.shape[1]), np.float32)
+    for direction, walk in enumerate(walks):
+        current, spare = features, None
+        for hop in range(hops + 1):
+            if hop:
+                with progress.stage(f"Sampling hop {hop} of {hops}"):
+                    current, spare = walk.hop(current, out=spare), current if hop > 1 else None
+            sampled[:, hop, direction] = to_float(current[rows])
+    return sampled

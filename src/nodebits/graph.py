@@ -1,0 +1,163 @@
+"""A graph whose nodes have ids, and may have features, labels, names and kinds."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from nodebits.adjacency import as_csr, clean_adjacency, entry_rows
+from nodebits.errors import InputError
+from nodebits.ids import IdIndex, as_text, is_blank, node_ids, object_array
+from nodebits.labels import as_labels
+from nodebits.table import Table
+
+Features = np.ndarray | sp.csr_array | Table | None
+
+
+@dataclass(init=False, repr=False, eq=False)
+class Graph:
+    """A graph with attributes. Rows keep their order, and every output follows ``ids``.
+
+    Parameters
+    ----------
+    adjacency : SciPy or NumPy matrix, (n, n)
+        Weights of at least 0. Self-loops are dropped. Unless ``directed``, a pair of nodes
+        gets the larger of its two weights.
+    features : SciPy or NumPy matrix with n rows, optional
+        NaN marks an empty cell of a dense matrix.
+    ids : n distinct integers or strings, by default 0 to n - 1
+    labels : n classes, or an (n, classes) matrix of 0 and 1, optional
+        None, NaN or a blank marks an unlabelled node.
+    names : n readable names, optional
+    kinds : n strings such as "user" and "item", optional
+        Links are then recommended and evaluated across kinds only.
+    directed : bool
+        Whether models treat incoming and outgoing neighbours separately.
+
+    Examples
+    --------
+    >>> Graph([[0, 1], [0, 0]], [[1.0], [2.0]], ids=["ada", "bo"])
+    Graph(2 nodes, 1 edges, 1 features)
+    """
+
+    adjacency: sp.csr_array
+    features: Features
+    ids: np.ndarray
+    labels: np.ndarray | None
+    names: np.ndarray | None
+    kinds: np.ndarray | None
+    directed: bool
+    edge_times: np.ndarray | None = None
+    """When each stored entry of the adjacency first appeared, if a time column was read."""
+    notes: list[str] = field(default_factory=list)
+    """What was decided or dropped while reading."""
+    reading: dict[str, Any] = field(default_factory=dict)
+    """The options of ``read_graph`` that read a later file of the same layout the same way."""
+
+    def __init__(
+        self,
+        adjacency: Any,
+        features: Any = None,
+        ids: Any = None,
+        labels: Any = None,
+        *,
+        names: Any = None,
+        kinds: Any = None,
+        directed: bool = False,
+    ) -> None:
+        self.directed = bool(directed)
+        self.adjacency, loops = clean_adjacency(adjacency, self.directed)
+        count = self.adjacency.shape[0]
+        self.ids = node_ids(ids, count)
+        self.features = as_features(features, count)
+        self.labels = None if labels is None else as_labels(labels, count)
+        self.names = as_strings(names, count, "names")
+        self.kinds = as_strings(kinds, count, "kinds")
+        self.edge_times, self.reading = None, {}
+        self.notes = [f"Dropped {loops:,} self-loops."] if loops else []
+
+    @classmethod
+    def unchecked(cls, **fields: Any) -> "Graph":
+        """A graph from fields that are already in their final form."""
+        graph = object.__new__(cls)
+        optional = dict.fromkeys(("features", "labels", "names", "kinds", "edge_times"))
+        vars(graph).update(optional | {"directed": False, "notes": [], "reading": {}} | fields)
+        return graph
+
+    def replace(self, **fields: Any) -> "Graph":
+        return self.unchecked(**vars(self) | fields)
+
+    @property
+    def node_count(self) -> int:
+        return len(self.ids)
+
+    @property
+    def edge_count(self) -> int:
+        return self.adjacency.nnz // (1 if self.directed else 2)
+
+    def subgraph(self, ids: Any) -> "Graph":
+        """These nodes, in this order, and the edges between them."""
+        ids = list(ids) if not hasattr(ids, "__len__") else ids
+        rows = IdIndex(self.ids).rows(node_ids(ids, len(ids)))
+        adjacency = self.adjacency[rows][:, rows]
+        adjacency.sort_indices()
+        per_node = ("ids", "features", "labels", "names", "kinds")
+        kept = {
+            name: getattr(self, name)[rows] for name in per_node if getattr(self, name) is not None
+        }
+        times = None
+        if self.edge_times is not None:
+            numbered = self.adjacency.astype(np.int64)
+            numbered.data = np.arange(numbered.nnz)
+            times = self.edge_times[numbered[rows][:, rows].sorted_indices().data]
+        return self.replace(adjacency=adjacency, edge_times=times, notes=[], **kept)
+
+    def __repr__(self) -> str:
+        width = 0 if self.features is None else self.features.shape[1]
+        return f"Graph({self.node_count:,} nodes, {self.edge_count:,} edges, {width:,} features)"
+
+
+def as_strings(values: Any, count: int, what: str) -> np.ndarray | None:
+    if values is None:
+        return None
+    strings = object_array(None if is_blank(value) else as_text(value) for value in values)
+    if len(strings) != count:
+        raise InputError(f"There are {len(strings):,} {what} for {count:,} nodes.")
+    return strings
+
+
+def as_features(features: Any, count: int) -> Features:
+    if features is None:
+        return None
+    if sp.issparse(features):
+        features = as_csr(features, "The feature matrix")
+        if len(bad := np.flatnonzero(~np.isfinite(features.data))):
+            raise InputError(
+                f"The features hold {features.data[bad[0]]} in row {entry_rows(features)[bad[0]]}. "
+                "Sparse features must be finite in float32."
+            )
+    elif not isinstance(features, Table):
+        features = dense_features(features)
+    if features.shape[0] != count:
+        raise InputError(f"The features have {features.shape[0]:,} rows for {count:,} nodes.")
+    return features if features.shape[1] else None
+
+
+def dense_features(features: Any) -> np.ndarray:
+    try:
+        with np.errstate(over="ignore"):
+            matrix = np.ascontiguousarray(features, np.float32)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"The features are not a matrix of numbers ({error}). "
+            "For a table with text or categories, use read_graph."
+        ) from error
+    matrix = matrix[:, None] if matrix.ndim == 1 else matrix
+    if matrix.ndim != 2:
+        raise InputError(f"The features must have two dimensions, not shape {matrix.shape}.")
+    extremes = [f.reduce(matrix, axis=None, initial=0) for f in (np.fmin, np.fmax)]
+    if np.isinf(extremes).any():
+        row, column = np.argwhere(np.isinf(matrix))[0]
+        raise InputError(f"The feature in row {row}, column {column} is infinite in float32.")
+    return matrix

@@ -1,0 +1,60 @@
+"""Node labels: one class a node, or a 0/1 matrix. None, NaN or a blank means unlabelled."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from nodebits.errors import InputError
+from nodebits.ids import as_ids, is_blank
+
+
+def as_labels(labels: Any, count: int) -> np.ndarray:
+    if sp.issparse(labels):
+        labels = labels.toarray()
+    array = np.asarray(labels) if hasattr(labels, "__array__") else np.array(labels, object)
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim not in (1, 2) or len(array) != count:
+        raise InputError(f"Labels of shape {array.shape} do not fit {count:,} nodes.")
+    if array.ndim == 2:
+        array = array.astype(np.float32) if array.dtype == object else array
+        if not np.all((array == 0) | (array == 1) | (array != array)):
+            raise InputError("A label matrix holds 0 and 1, with a row of NaN where unlabelled.")
+    elif array.dtype.kind not in "biuf":
+        known = ~np.fromiter(map(is_blank, array.tolist()), bool, count)
+        values = as_ids(array[known].astype(object))
+        if known.all():
+            return values
+        array = np.full(count, None, object)
+        array[known] = values
+    return array
+
+
+def labelled_rows(labels: np.ndarray) -> np.ndarray:
+    if labels.dtype == object:
+        return np.flatnonzero(labels != np.array(None))
+    return np.flatnonzero((labels == labels).reshape(len(labels), -1).all(axis=1))
+
+
+def class_targets(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted classes and each node's index in them. A label matrix is its own target."""
+    if labels.ndim == 2:
+        return np.arange(labels.shape[1]), labels.astype(np.int8)
+    return np.unique(as_ids(labels) if labels.dtype == object else labels, return_inverse=True)
+
+
+def known_classes(labels: Any, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The labelled rows, the classes, and those rows' targets. Two classes are required."""
+    if labels is None:
+        raise InputError(
+            "This needs labels. Name their column with --label when reading the graph."
+        )
+    labels = as_labels(labels, count)
+    rows = labelled_rows(labels)
+    classes, targets = class_targets(labels[rows])
+    if len(classes) < 2 or not len(rows):
+        raise InputError(
+            f"Two classes are needed, and the {len(rows):,} labelled nodes have fewer."
+        )
+    return rows, classes, targets

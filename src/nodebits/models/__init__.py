@@ -1,0 +1,1 @@
+"""Estimators: the shared pipeline, and the methods that fit its parts."""

@@ -1,0 +1,128 @@
+"""Builds a Graph from an edge list and node tables, with ids sorted so that row order is moot."""
+
+from dataclasses import asdict
+
+import numpy as np
+
+from nodebits.adjacency import check_node_count, edges_to_adjacency, entry_rows
+from nodebits.errors import InputError
+from nodebits.graph import Graph, as_strings
+from nodebits.ids import IdIndex, as_ids, join_ids, object_array, sorted_ids
+from nodebits.labels import as_labels
+from nodebits.readers.columns import JoinedColumns
+from nodebits.readers.kinds import choose_kinds, separate_kinds
+from nodebits.readers.options import ReadOptions
+from nodebits.readers.parts import EdgeList, NodeTable
+
+_LASTING_OPTIONS = ("id", "source", "target", "weight", "directed", "count_repeats", "date_format")
+
+
+def assemble(edges: EdgeList, tables: list[NodeTable], options: ReadOptions) -> Graph:
+    edges = _settle_first_row(edges, tables)
+    if not len(edges.sources) and not (options.later and tables):
+        raise InputError(
+            f"{edges.where} has no edges{' that pass the filter' * bool(options.edge_filter)}."
+        )
+    kinds = choose_kinds(edges, tables, options)
+    if kinds is not None:
+        edges, tables = separate_kinds(edges, tables, kinds)
+    ids = sorted_ids(join_ids([edges.ids, *(table.ids for table in tables)]))
+    check_node_count(len(ids))
+    in_order = len(ids) == len(edges.ids) and np.array_equal(ids, edges.ids)
+    places = np.arange(len(ids)) if in_order else IdIndex(ids).find(edges.ids)
+    for table in () if options.later else tables:
+        _check_overlap(edges, table)
+
+    joined = JoinedColumns(ids, options)
+    for table in tables:
+        joined.add(table)
+    node_kinds = None if kinds is None else object_array(node.partition(":")[0] for node in ids)
+    features, passing = joined.finish(node_kinds)
+    notes = [*edges.notes, *joined.notes]
+    if tables and (unlisted := np.count_nonzero(~joined.listed)) and not options.later:
+        notes.append(
+            f"{unlisted:,} nodes are in no node table, and get their codes from neighbours."
+        )
+    if loops := np.count_nonzero(edges.sources == edges.targets):
+        notes.append(f"Dropped {loops:,} self-loops.")
+
+    ends = [edges.sources, edges.targets]
+    ends = ends if in_order else [places.astype(np.int32)[end] for end in ends]
+    weights = (
+        np.ones(len(ends[0])) if edges.weights is None and options.count_repeats else edges.weights
+    )
+    both_ways = edges.symmetric or not options.directed
+    adjacency = edges_to_adjacency(ends[0], ends[1], weights, len(ids), not both_ways)
+    reading = {name: value for name, value in asdict(options).items() if name in _LASTING_OPTIONS}
+    graph = Graph.unchecked(
+        adjacency=adjacency,
+        features=features,
+        ids=ids,
+        labels=as_labels(joined.roles["label"], len(ids)) if "label" in joined.roles else None,
+        names=as_strings(joined.roles.get("name"), len(ids), "names"),
+        kinds=node_kinds,
+        directed=options.directed,
+        reading=reading
+        | joined.role_names
+        | {"two_kinds": bool(kinds), "kind_names": list(kinds or ())},
+    )
+    if edges.times is not None:
+        graph.edge_times = _first_times(graph, ends, edges.times, both_ways)
+    if not passing.all():
+        if not passing.any():
+            raise InputError(f"No node passes the filter {', '.join(options.node_filter)}.")
+        notes.append(f"The node filter kept {passing.sum():,} of {len(ids):,} nodes.")
+        graph = graph.subgraph(ids[passing])
+    graph.notes = notes
+    return graph
+
+
+def _settle_first_row(edges: EdgeList, tables: list[NodeTable]) -> EdgeList:
+    """A first row that could be a header is one if no other edge and no table knows its ids."""
+    if not edges.unsure or not len(edges.sources):
+        return edges
+    first = [edges.sources[0], edges.targets[0]]
+    if np.isin(edges.sources[1:], first).any() or np.isin(edges.targets[1:], first).any():
+        return edges
+    if any(np.any(IdIndex(table.ids).find(edges.ids[first]) >= 0) for table in tables):
+        return edges
+    source, target = edges.ids[first].tolist()
+    if not tables:
+        edges.notes.append(
+            f"Read the first row ({source}, {target}) as an edge. If it is a header, give --header."
+        )
+        return edges
+    edges.notes.append(
+        f"Read the first row ({source}, {target}) as a header. If it is an edge, give --no-header."
+    )
+    edges.end_names = (str(source), str(target))
+    edges = edges.keep(np.arange(len(edges.sources)) > 0)
+    edges.ids = as_ids(edges.ids)
+    return edges
+
+
+def _check_overlap(edges: EdgeList, table: NodeTable) -> None:
+    if not len(table.ids):
+        raise InputError(f"{table.where} has no rows.")
+    if table.ids is not edges.ids and np.all(IdIndex(edges.ids).find(table.ids) < 0):
+        raise InputError(
+            f"No id in {table.where}, such as {table.ids[:1].tolist()[0]!r} in column {table.id_name!r}, "
+            f"occurs in {edges.where}, which has ids such as {edges.ids[:1].tolist()[0]!r}. "
+            "Name the right columns with --id, --source and --target."
+        )
+
+
+def _first_times(
+    graph: Graph, ends: list[np.ndarray], times: np.ndarray, both_ways: bool
+) -> np.ndarray:
+    """For each stored entry, the earliest time of the rows that gave it."""
+    stored = entry_rows(graph.adjacency).astype(np.int64) << 32 | graph.adjacency.indices
+    earliest = np.full(len(stored), np.inf)
+    for sources, targets in (
+        (ends, ends[::-1]) if both_ways and len(stored) else (ends,) * bool(len(stored))
+    ):
+        keys = sources.astype(np.int64) << 32 | targets
+        at = np.searchsorted(stored, keys).clip(max=len(stored) - 1)
+        found = stored[at] == keys
+        np.minimum.at(earliest, at[found], times[found])
+    return earliest

@@ -1,0 +1,241 @@
+"""Joins node tables by id, and sets apart the columns that must not become features."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from nodebits.conditions import Condition
+from nodebits.errors import InputError
+from nodebits.ids import IdIndex, as_text, is_blank, object_array, sorted_ids
+from nodebits.readers import names
+from nodebits.readers.nodes import LABEL_NAMES, named_column
+from nodebits.readers.options import ReadOptions
+from nodebits.readers.parts import NodeTable
+from nodebits.table import Table, Tokens, find_column, is_text, place_rows
+
+_COLOURS = ({"r", "g", "b"}, {"color"}, {"colour"})
+_DRAWING = {"x", "y", "z", "r", "g", "b", "color", "colour", "size"}
+_NAME_LIKE = 0.8  # the share of distinct values above which a column names its nodes
+
+
+def _differs(column: Any, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    column = column.counts if isinstance(column, Tokens) else column
+    a, b = column[first], column[second]
+    if sp.issparse(column):
+        return np.diff((a != b).indptr) > 0
+    return ((a != b) & ((a == a) | (b == b))).reshape(len(first), -1).any(axis=1)
+
+
+def _rows_of(table: NodeTable, ids: np.ndarray) -> np.ndarray:
+    """The table's row for each of ``ids``, or -1. Equal repeats of a row count once."""
+    places = IdIndex(ids).find(table.ids)
+    rows = np.full(len(ids), -1)
+    rows[places] = np.arange(len(places))
+    repeats = np.flatnonzero(rows[places] != np.arange(len(places)))
+    for name, column in table.columns.items() if len(repeats) else ():
+        if len(clashes := repeats[_differs(column, repeats, rows[places[repeats]])]):
+            raise InputError(
+                f"{table.where}: the id {table.ids[clashes].tolist()[0]!r} has more than one row, "
+                f"and they differ in {name!r}. Keep one of them."
+            )
+    return rows
+
+
+def _is_empty(column: np.ndarray) -> np.ndarray:
+    return column == np.array(None) if column.dtype == object else column != column
+
+
+def _merged(old: Any, new: Any) -> np.ndarray | None:
+    """One column from two of the same name, unless they disagree."""
+    if not all(isinstance(column, np.ndarray) for column in (old, new)) or old.shape != new.shape:
+        return None
+    if is_text(old) != is_text(new):
+        old, new = (
+            object_array(None if is_blank(v) else as_text(v) for v in c) for c in (old, new)
+        )
+    empty = _is_empty(old)
+    return None if np.any(~empty & ~_is_empty(new) & (old != new)) else np.where(empty, new, old)
+
+
+@dataclass
+class JoinedColumns:
+    """Every node table's columns, in the order of ``ids``."""
+
+    ids: np.ndarray
+    options: ReadOptions
+    columns: dict[str, Any] = field(default_factory=dict)
+    roles: dict[str, Any] = field(default_factory=dict)
+    """The "label" and "name" columns."""
+    role_names: dict[str, str] = field(default_factory=dict)
+    listed: Any = False
+    """Which nodes some table lists."""
+    matrix: str | None = None
+    seen: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def add(self, table: NodeTable) -> None:
+        rows = _rows_of(table, self.ids)
+        self.listed = self.listed | (rows >= 0)
+        self.seen += [name for name in (table.id_name, *table.columns) if name not in self.seen]
+        self.notes += table.notes
+        columns = dict(table.columns)
+        roles = self._find_roles(table)
+        for role, name in roles.items():
+            column = table.ids if name == table.id_name else columns[name]
+            placed = place_rows(
+                column.astype(np.float32) if column.ndim == 2 and (rows < 0).any() else column, rows
+            )
+            merged = _merged(self.roles[role], placed) if role in self.roles else placed
+            if merged is None:
+                raise InputError(
+                    f"{table.where} and an earlier table give a node different {role}s in {name!r}."
+                )
+            self.roles[role], self.role_names[role] = merged, name
+        for name in self._unwanted(table, list(roles.values())):
+            columns.pop(name, None)
+        for name, column in columns.items():
+            _refuse_infinity(table, name, column)
+            self._add_feature(table, name, place_rows(column, rows))
+
+    def _add_feature(self, table: NodeTable, name: str, column: Any) -> None:
+        unnamed = name in ("features", "text") or name.startswith("column_")
+        name = f"{table.kind}.{name}" if table.kind else name
+        if name in self.columns and (merged := _merged(self.columns[name], column)) is not None:
+            column = merged
+        elif name in self.columns and unnamed:
+            name = f"{name}_{len(self.columns) + 1}"
+        elif name in self.columns:
+            raise InputError(
+                f"{table.where} and an earlier table disagree in column {name!r}. Rename one."
+            )
+        self.columns[name] = column
+        self.matrix = name if table.is_matrix else self.matrix
+
+    def _find_roles(self, table: NodeTable) -> dict[str, str]:
+        options, available = self.options, list(table.columns)
+        asked = {"label": named_column(options.label, available)}
+        asked["name"] = named_column(options.name, [table.id_name, *available])
+        roles = {role: name for role, name in asked.items() if name is not None}
+        taken = {
+            *roles.values(),
+            *(named_column(n, available) for n in (*options.include, *options.exclude)),
+        }
+        for name in () if options.later else (name for name in available if name not in taken):
+            plain = names.plain(name) if name[0] not in "~:" else ""  # ~label is a node's type
+            if plain in LABEL_NAMES or plain == "name" or plain.endswith("_name"):
+                role = (
+                    "name"
+                    if _names_nodes(table.columns[name], plain)
+                    else "label"
+                    if plain in LABEL_NAMES
+                    else None
+                )
+                if (
+                    role
+                    and getattr(options, role) is None
+                    and self.role_names.get(role, name) == name
+                ):
+                    roles.setdefault(role, name)
+        return roles
+
+    def _unwanted(self, table: NodeTable, roles: list[str]) -> list[str]:
+        """The columns to drop now. Those that the options drop go later, after any filter."""
+        included = {named_column(name, list(table.columns)) for name in self.options.include}
+        free = {
+            name: names.plain(name) for name in table.columns if name not in (*roles, *included)
+        }
+        if self.options.later:
+            return roles
+        drawn = any(colour <= set(free.values()) for colour in _COLOURS) and (
+            {"x", "y"} <= set(free.values()) or _COLOURS[0] <= set(free.values())
+        )
+        reasons = {
+            "drawing": [name for name, plain in free.items() if drawn and plain in _DRAWING],
+            "a name or label": [
+                name
+                for name, plain in free.items()
+                if name[0] not in "~:"
+                and (
+                    plain in LABEL_NAMES
+                    or (plain.split("_")[-1] == "name" and _names_nodes(table.columns[name], plain))
+                )
+            ],
+        }
+        self.notes += [
+            f"Not used as features ({why}): {', '.join(n)}." for why, n in reasons.items() if n
+        ]
+        return roles + [name for dropped in reasons.values() for name in dropped]
+
+    def finish(self, kinds: np.ndarray | None) -> tuple[Any, np.ndarray]:
+        """The features, and which nodes pass the filter."""
+        options = self.options
+        for role in ("label", "name"):
+            if (asked := getattr(options, role)) and role not in self.roles and not options.later:
+                if not self.seen:
+                    raise InputError(
+                        f"--{role} names a column of a node table, and none was given (--nodes)."
+                    )
+                find_column(asked, self.seen, "The node table")
+            if role in self.roles:
+                self.notes.append(
+                    f"{role.capitalize()}s: column {self.role_names[role]!r}, which is not a feature."
+                )
+        everything = self.columns | {
+            name: self.roles[role] for role, name in self.role_names.items()
+        }
+        passing = np.ones(len(self.ids), bool)
+        for condition in map(Condition.parse, options.node_filter):
+            name = find_column(condition.column, list(everything), "The node table")
+            of_other_kind = (
+                kinds != name.partition(".")[0]
+                if kinds is not None and name in self.columns
+                else False
+            )
+            passing &= condition.holds(everything[name]) | of_other_kind
+        columns = dict(self.columns)
+        if options.include:
+            columns = {name: columns[name] for name in self._matching(options.include)}
+        for name in self._matching(options.exclude):
+            columns.pop(name, None)
+        if list(columns) == [self.matrix]:
+            return columns[self.matrix or ""], passing
+        columns = {
+            n: Tokens(c, np.arange(c.shape[1])) if sp.issparse(c) else c for n, c in columns.items()
+        }
+        return (Table(columns) if columns else None), passing
+
+    def _matching(self, wanted: Any) -> list[str]:
+        for name in () if self.options.later else wanted:
+            if not any(named_column(name, [column]) for column in self.columns):
+                find_column(name, self.seen, "The node table")
+        return [
+            column
+            for column in self.columns
+            if any(named_column(name, [column]) for name in wanted)
+        ]
+
+
+def _names_nodes(column: Any, plain: str) -> bool:
+    """Whether the values are nearly all different, as names are and classes are not."""
+    if not is_text(column):
+        return False
+    values = [as_text(value) for value in column if not is_blank(value)]
+    if plain in LABEL_NAMES and (plain != "label" or len(values) < 5):
+        return False
+    return plain == "name" or len(sorted_ids(object_array(values))) > _NAME_LIKE * len(values)
+
+
+def _refuse_infinity(table: NodeTable, name: str, column: Any) -> None:
+    if isinstance(column, np.ndarray) and column.dtype.kind == "f" and not table.is_matrix:
+        rows = (
+            np.flatnonzero((np.abs(column) > 1e30).reshape(len(column), -1).any(axis=1))
+            if len(column)
+            else []
+        )
+        if len(rows):
+            raise InputError(
+                f"{table.where}: column {name!r} is infinite or above 1e30 for the id "
+                f"{table.ids[rows].tolist()[0]!r}. Correct or empty that cell."
+            )

@@ -1,0 +1,144 @@
+"""Edge tables and adjacency lists."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from nodebits.errors import InputError
+from nodebits.ids import as_ids
+from nodebits.readers import names
+from nodebits.readers.files import File
+from nodebits.readers.options import ReadOptions
+from nodebits.readers.parts import EdgeColumns, EdgeList
+from nodebits.readers.tables import Database, RawTable, open_database, open_typed
+from nodebits.readers.text import TextTable
+from nodebits.table import column_key, find_column
+
+_LONGEST_EDGE_LINE = 4  # source, target, weight and time; a longer line lists neighbours
+
+
+def read_edge_table(source: Any, kind: str, options: ReadOptions) -> EdgeList:
+    where = str(source) if isinstance(source, File) else "The edge table"
+    with open_database(where) as database:
+        if kind not in ("table", "adjlist"):
+            return _read_rows(open_typed(database, source, where, options), options)
+        header = False if kind == "adjlist" and options.header is None else options.header
+        table = TextTable(database, source, options, partial(_is_header, options), header)
+        widths = set(map(len, table.layout.rows))
+        has_braces = all(row[2:3] and row[2][0] == "{" for row in table.layout.rows)
+        if table.layout.separator is None and table.layout.names is None and has_braces:
+            return _read_networkx_lines(table, options)
+        unnamed_lists = table.is_ragged and len(widths) > 2 and max(widths) > _LONGEST_EDGE_LINE
+        if kind == "adjlist" or (
+            unnamed_lists and table.layout.names is None and options.format is None
+        ):
+            return _read_lists(table)
+        return _read_rows(table, options)
+
+
+def _is_header(options: ReadOptions, cells: list[str]) -> bool:
+    asked = {
+        column_key(name)
+        for name in (options.source, options.target, options.weight, options.time)
+        if name
+    }
+    known = (asked | {"weight"}) - {"none"}
+    return names.usual_ends(cells) is not None or any(column_key(cell) in known for cell in cells)
+
+
+def _find_ends(table: RawTable, options: ReadOptions, taken: list[str]) -> tuple[int, int]:
+    ends = [
+        None if name is None else table.names.index(find_column(name, table.names, table.where))
+        for name in (options.source, options.target)
+    ]
+    # An unnamed first column is a data frame's index, and "id" numbers the edges themselves.
+    free = [p for p, name in enumerate(table.names) if name and name not in taken and p not in ends]
+    if len(free) > 2:
+        free = [
+            p
+            for p in free
+            if names.plain(table.names[p]) not in ("id", "edge_id", "index", "unnamed")
+        ]
+    free = [p for p in names.usual_ends(table.names) or free if p not in ends]
+    if len(free) < ends.count(None):
+        raise InputError(
+            f"{table.where} needs two columns, a source and a target, but has {len(table.names)}. "
+            "Separate them by commas, semicolons, tabs or spaces."
+        )
+    source, target = (free.pop(0) if place is None else place for place in ends)
+    return source, target
+
+
+def _read_rows(table: RawTable, options: ReadOptions) -> EdgeList:
+    roles = EdgeColumns.choose(table.names, options, table.where)
+    ends = _find_ends(table, options, roles.names)
+    places = [table.names.index(name) for name in roles.names]
+    table.load(sorted({*ends, *places}), list(ends))
+    as_text = not all(map(table.has_integers, ends))
+    source, target = (table.id_expression(place, as_text) for place in ends)
+    table.database.run(f"CREATE VIEW ends AS SELECT {source} AS a, {target} AS b FROM data")
+    edges = _number_ends(table.database, table.where)
+    layout = table.layout if isinstance(table, TextTable) else None
+    if layout is None or layout.names is not None:
+        edges.end_names = (table.names[ends[0]], table.names[ends[1]])
+        if names.usual_ends(list(edges.end_names)) is None and options.source is None:
+            edges.notes.append(
+                "Edges run from column {!r} to {!r}, with one kind of node. To change that, give "
+                "--source and --target, --two-kinds or --no-header.".format(*edges.end_names)
+            )
+    edges.unsure = layout is not None and layout.unsure
+    unused = [name for p, name in enumerate(table.names) if name and p not in (*ends, *places)]
+    if unused:
+        hint = "" if roles.weight else " For weights, give --weight COLUMN."
+        edges.notes.append(f"Edge columns not used: {', '.join(unused[:8])}.{hint}")
+    return roles.apply(edges, dict(zip(roles.names, table.columns(places), strict=True)))
+
+
+def _number_ends(database: Database, where: str, more_ids: str = "") -> EdgeList:
+    """Number the ids in the view ``ends(a, b)``, keeping the order of its rows."""
+    database.run(
+        f"CREATE TABLE ids AS SELECT a AS id FROM ends UNION SELECT b FROM ends {more_ids} ORDER BY 1"
+    )
+    (ids,) = database.arrays("SELECT id FROM ids")
+    if np.ma.is_masked(ids):
+        row, *given = database.run(
+            "SELECT * FROM (SELECT row_number() OVER (), a, b FROM ends) WHERE a IS NULL OR b IS NULL"
+        ).fetchone() or (0,)
+        found = next((f" beside {end!r}" for end in given if end is not None), "")
+        raise InputError(f"{where}: row {row:,} lacks an end{found}. Complete or remove the row.")
+    # Joins do not keep order, so the rows carry their numbers through.
+    rows, first, second = database.arrays(
+        """SELECT (row - 1)::UINTEGER, x.rowid::INTEGER AS a, y.rowid::INTEGER AS b
+        FROM (SELECT row_number() OVER () AS row, a, b FROM ends) e
+        JOIN ids x ON e.a = x.id JOIN ids y ON e.b = y.id"""
+    )
+    sources, targets = np.empty_like(first), np.empty_like(second)
+    sources[rows], targets[rows] = first, second
+    return EdgeList(where, as_ids(np.ma.getdata(ids)), sources, targets)
+
+
+def _read_lists(table: TextTable) -> EdgeList:
+    table.load_lines()
+    table.database.run(
+        "CREATE VIEW ends AS SELECT rtrim(words[1], ':') AS a, unnest(words[2:]) AS b FROM lines"
+    )
+    edges = _number_ends(
+        table.database, table.where, "UNION SELECT rtrim(words[1], ':') FROM lines"
+    )
+    edges.notes.append(f"Read {table.where} as an adjacency list: a node, then its neighbours.")
+    return edges
+
+
+def _read_networkx_lines(table: TextTable, options: ReadOptions) -> EdgeList:
+    """Lines such as ``a b {'weight': 2}``, which NetworkX writes by default."""
+    table.names, table.rest_of_line = ["source", "target", "attributes"], True
+    table.load([0, 1, 2], [0, 1, 2])
+    pattern = "'weight': ([^,}]+)"
+    table.database.run("UPDATE data SET c2 = regexp_extract(c2, $pattern, 1)", pattern=pattern)
+    table.database.run("CREATE VIEW ends AS SELECT c0 AS a, c1 AS b FROM data")
+    edges = _number_ends(table.database, table.where)
+    weights: Any = table.columns([2])[0]
+    unweighted = weights != weights
+    columns = {} if unweighted.all() else {"weight": np.where(unweighted, 1, weights)}
+    return EdgeColumns.choose(list(columns), options, table.where).apply(edges, dict(columns))

@@ -1,0 +1,158 @@
+"""Finds input files, also inside zip archives, and opens them as bytes or text."""
+
+import gzip
+import io
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+from nodebits.errors import InputError
+
+MAX_EXPANSION = 500  # no real table compresses this well, so such a file is refused
+_SUFFIX_FORMATS = {"pq": "parquet", "adj": "adjlist", "xml": "graphml", "mm": "mtx"}
+_OWN_FORMATS = ("parquet", "adjlist", "json", "mat", "npz", "npy", "mtx", "graphml", "gml", "gexf")
+_REFUSED = {
+    "pkl": "a pickle, which can run code when opened. Save it as CSV, Parquet or .npz",
+    "xlsx": "a spreadsheet. Save its sheet as CSV",
+    "nb": "a saved model, where a graph's data was expected",
+}
+_REFUSED |= dict.fromkeys(("pickle", "gpickle", "pt", "pth"), _REFUSED["pkl"])
+_REFUSED |= dict.fromkeys(("xls", "ods"), _REFUSED["xlsx"])
+_EDGE_WORDS = ("edge", "cites", "adjlist", "link")
+_NOT_DATA = ("readme", "license", "licence", "citing", ".")
+
+
+@dataclass(frozen=True)
+class File:
+    path: Path
+    member: str | None = None
+    """The file's name inside the zip archive at ``path``."""
+
+    def __str__(self) -> str:
+        return str(self.path) if self.member is None else f"{self.path}/{self.member}"
+
+    @property
+    def name(self) -> str:
+        return PurePosixPath(self.member or self.path.name).name.lower().removesuffix(".gz")
+
+    @property
+    def format(self) -> str:
+        suffix = PurePosixPath(self.name).suffix[1:]
+        if suffix in _REFUSED:
+            raise InputError(f"{self} is {_REFUSED[suffix]}.")
+        suffix = _SUFFIX_FORMATS.get(suffix, suffix)
+        if self.path.is_dir():
+            return "parquet"
+        return (
+            suffix if suffix in _OWN_FORMATS else "adjlist" if "adjlist" in self.name else "table"
+        )
+
+    @property
+    def is_plain(self) -> bool:
+        return self.member is None and self.path.suffix.lower() != ".gz"
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        try:
+            with ExitStack() as stack:
+                stream: Any = stack.enter_context(self.path.open("rb"))
+                if self.member is not None:
+                    archive = stack.enter_context(zipfile.ZipFile(stream))
+                    stream = stack.enter_context(archive.open(self.member))
+                if str(self).lower().endswith(".gz"):
+                    stream = stack.enter_context(gzip.GzipFile(fileobj=stream))
+                if not self.is_plain:
+                    stream = io.BufferedReader(_Bounded(stream, self), 2**20)
+                yield stream
+        except (OSError, EOFError, zlib.error, zipfile.BadZipFile) as error:
+            raise InputError(
+                f"Cannot read {self}: {getattr(error, 'strerror', None) or error}."
+            ) from error
+
+    @contextmanager
+    def open_text(self, encoding: str) -> Iterator[IO[str]]:
+        """Text with every kind of line end turned into a line feed."""
+        with self.open() as stream:
+            try:
+                yield io.TextIOWrapper(stream, encoding)
+            except UnicodeError as error:
+                raise self.wrong_encoding(encoding) from error
+
+    def wrong_encoding(self, encoding: str) -> InputError:
+        return InputError(
+            f"{self} is not {encoding.removesuffix('-sig').upper()} text. Name its encoding, "
+            "such as --encoding cp1252 or --encoding utf-16, or save it as UTF-8."
+        )
+
+    def seekable(self) -> IO[bytes]:
+        with self.open() as stream:
+            return io.BytesIO(stream.read())
+
+
+class _Bounded(io.RawIOBase):
+    """A decompressed stream that stops once it is implausibly large."""
+
+    def __init__(self, stream: Any, file: File) -> None:
+        self.stream, self.file = stream, file
+        self.allowance = max(MAX_EXPANSION * file.path.stat().st_size, 2**28)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        count = self.stream.readinto(buffer)
+        self.allowance -= count
+        if self.allowance < 0:
+            raise InputError(
+                f"{self.file} expands to over {MAX_EXPANSION} times its size. "
+                "If that is right, unpack it first."
+            )
+        return count
+
+
+def is_path(value: Any) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def find_files(given: str | os.PathLike[str]) -> list[File]:
+    """The file at a path, or a zip archive's data files. ``archive.zip/name`` picks one."""
+    path = Path(given).expanduser()
+    archive = next(
+        (p for p in (path, *path.parents) if p.suffix.lower() == ".zip" and p.is_file()), None
+    )
+    if archive is None:
+        if not path.exists():
+            raise InputError(f"There is no file {given}.")
+        if path.is_dir() and not any(path.rglob("*.parquet")):
+            raise InputError(f"{given} is a folder without Parquet files. Name a file in it.")
+        return [File(path)]
+    with File(archive).open() as stream:
+        names = sorted(name for name in zipfile.ZipFile(stream).namelist() if name[-1] != "/")
+    files = [File(archive, name) for name in names]
+    files = [file for file in files if not file.name.startswith(_NOT_DATA)]
+    if path != archive:
+        wanted = path.relative_to(archive).as_posix()
+        files = [file for file in files if f"/{file.member}".endswith(f"/{wanted}")]
+    if not files:
+        raise InputError(
+            f"There is no data file at {given}. The archive holds: {', '.join(names[:20])}."
+        )
+    return files
+
+
+def split_archive(files: list[File]) -> tuple[File, list[File]]:
+    """An archive's edge file, and its other files, which are node tables."""
+    edges = (
+        files if len(files) == 1 else [f for f in files if any(w in f.name for w in _EDGE_WORDS)]
+    )
+    if len(edges) != 1:
+        raise InputError(
+            f"Cannot tell which file of {files[0].path} holds the edges. Name one of them: "
+            + ", ".join(map(str, files[:20]))
+        )
+    return edges[0], [file for file in files if file is not edges[0]]

@@ -1,0 +1,79 @@
+"""Two kinds of node, such as users and items, whose ids become "user:17" and "item:17"."""
+
+from dataclasses import replace
+from pathlib import PurePath
+
+import numpy as np
+
+from nodebits.errors import InputError
+from nodebits.ids import IdIndex, object_array
+from nodebits.readers import names
+from nodebits.readers.options import ReadOptions
+from nodebits.readers.parts import EdgeList, NodeTable
+
+SIDES = ("source", "target")
+
+
+def _used(edges: EdgeList) -> tuple[np.ndarray, np.ndarray]:
+    """Which ids occur as sources, and which as targets."""
+    as_source, as_target = np.zeros((2, len(edges.ids)), bool)
+    as_source[edges.sources] = as_target[edges.targets] = True
+    return as_source, as_target
+
+
+def _guess(table: NodeTable, kinds: tuple[str, ...] = ()) -> str | None:
+    return names.table_kind(PurePath(table.where).name.lower(), table.id_name, kinds)
+
+
+def choose_kinds(
+    edges: EdgeList, tables: list[NodeTable], options: ReadOptions
+) -> tuple[str, str] | None:
+    if options.kind_names:
+        return options.kind_names[0], options.kind_names[1]
+    if options.two_kinds is False:
+        return None
+    ends = edges.end_names or SIDES
+    if (named := names.kinds_of_ends(*ends)) is not None:
+        return named
+    if options.two_kinds or any(table.kind for table in tables):
+        stems = names.stem(ends[0]), names.stem(ends[1])
+        return stems if stems[0] != stems[1] and names.usual_ends(list(ends)) is None else SIDES
+    listed = {kind: table for table in tables if (kind := _guess(table))}
+    first, second = [*listed.values(), None, None][:2]
+    tables_clash = first and second and np.any(IdIndex(first.ids).find(second.ids) >= 0)
+    if tables_clash or (names.may_be_two_kinds(*ends) and np.logical_and(*_used(edges)).any()):
+        raise InputError(
+            f"{edges.where}: is an id in column {ends[0]!r} the same node as that id in {ends[1]!r}? "
+            "If so, give --one-kind. If not, give --two-kinds, and any node tables as "
+            "--source-nodes and --target-nodes."
+        )
+    return None
+
+
+def _prefixed(kind: str, ids: np.ndarray) -> np.ndarray:
+    return object_array(f"{kind}:{node}" for node in ids.tolist())
+
+
+def separate_kinds(
+    edges: EdgeList, tables: list[NodeTable], kinds: tuple[str, str]
+) -> tuple[EdgeList, list[NodeTable]]:
+    as_source, as_target = _used(edges)
+    ids = np.concatenate(
+        [_prefixed(kinds[0], edges.ids[as_source]), _prefixed(kinds[1], edges.ids[as_target])]
+    )
+    sources = (np.cumsum(as_source) - 1).astype(np.int32)[edges.sources]
+    targets = (np.cumsum(as_target) - 1 + as_source.sum()).astype(np.int32)[edges.targets]
+    separated = []
+    for table in tables:
+        kind = kinds[SIDES.index(table.kind)] if table.kind else _guess(table, kinds)
+        if kind is None:
+            raise InputError(
+                f"The edges join two kinds of node, {kinds[0]} and {kinds[1]}, and {table.where} "
+                "could list either. Give it as --source-nodes or --target-nodes, or give --one-kind."
+            )
+        separated.append(replace(table, ids=_prefixed(kind, table.ids), kind=kind))
+    notes = [note for note in edges.notes if "one kind of node" not in note]
+    notes.append(
+        f"Two kinds of node, with ids such as {kinds[0]}:17 and {kinds[1]}:17 (else: --one-kind)."
+    )
+    return replace(edges, ids=ids, sources=sources, targets=targets, notes=notes), separated

@@ -1,0 +1,190 @@
+"""Graphs and features saved as matrices: .mat, .npz, .npy and Matrix Market. Never unpickles."""
+
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from nodebits.adjacency import as_csr, check_node_count, entry_rows
+from nodebits.errors import InputError
+from nodebits.ids import as_ids, sorted_ids
+from nodebits.readers.files import File
+from nodebits.readers.options import ReadOptions
+from nodebits.readers.parts import EdgeList, NodeTable, check_weights
+
+FORMATS = ("mat", "npz", "npy", "mtx")
+MAX_UNLINKED_ROWS = 20_000_000  # a matrix may declare this many more rows than it has entries
+_ADJACENCY_KEYS = (
+    "network",
+    "adjacency",
+    "adj",
+    "adj_matrix",
+    "a",
+    "matrix",
+    "edge_index",
+    "edges",
+)
+_FEATURE_KEYS = ("attributes", "features", "attr", "attr_matrix", "x", "node_features")
+_LABEL_KEYS = ("labels", "label", "group", "y", "node_labels")
+
+
+@contextmanager
+def _parsing(file: File, kind: str) -> Iterator[None]:
+    from scipy.io.matlab import MatReadError
+
+    try:
+        yield
+    except InputError:
+        raise
+    except NotImplementedError:
+        raise InputError(f"{file} is a MATLAB 7.3 file. Save it with: save -v7") from None
+    except (
+        MatReadError,
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        LookupError,
+        MemoryError,
+        OSError,
+        OverflowError,
+        TypeError,
+        ValueError,
+    ) as error:
+        raise InputError(f"{file} is not a readable .{kind} file: {error}") from error
+
+
+def _check_size(file: File, rows: int, entries: int) -> None:
+    if rows > MAX_UNLINKED_ROWS + 2 * entries:
+        raise InputError(
+            f"{file} declares {rows:,} rows for {entries:,} entries. "
+            f"The limit is {MAX_UNLINKED_ROWS:,} rows without an entry."
+        )
+
+
+def _load(file: File, kind: str) -> tuple[Any, Any, Any]:
+    """The file's adjacency (or its only matrix), features and labels."""
+    import scipy.io
+
+    stream = file.seekable()
+    if kind == "npy":
+        return np.load(stream, allow_pickle=False), None, None
+    if kind == "mtx":
+        rows, columns, entries = scipy.io.mminfo(file.seekable())[:3]
+        if entries > len(stream.read()):
+            raise ValueError(f"it declares {entries:,} entries, more than it can hold")
+        _check_size(file, rows, entries)
+        return scipy.io.mmread(file.seekable(), spmatrix=False), None, None
+    content = (
+        scipy.io.loadmat(stream, spmatrix=False)
+        if kind == "mat"
+        else np.load(stream, allow_pickle=False)
+    )
+    if "format" in content and "shape" in content:
+        return sp.load_npz(file.seekable()), None, None
+    found = tuple(_pick(content, keys) for keys in (_ADJACENCY_KEYS, _FEATURE_KEYS, _LABEL_KEYS))
+    if all(part is None for part in found):
+        keys = ", ".join(key for key in content if not key.startswith("__"))
+        raise InputError(
+            f"{file} has no matrix named network, attributes or labels. It holds: {keys}."
+        )
+    return found[0], found[1], found[2]
+
+
+def _pick(content: Mapping[str, Any], wanted: tuple[str, ...]) -> Any:
+    keys = {key.lower(): key for key in content}
+    for name in wanted:
+        if f"{name}_indptr" in keys:
+            data, indices, indptr, shape = (
+                content[keys[f"{name}_{part}"]] for part in ("data", "indices", "indptr", "shape")
+            )
+            return sp.csr_array((data, indices, indptr), tuple(shape))
+        if name in keys:
+            return content[keys[name]]
+    return None
+
+
+def matrix_nodes(where: str, ids: np.ndarray, features: Any, labels: Any) -> NodeTable:
+    from nodebits.graph import as_features
+
+    columns: dict[str, Any] = {}
+    try:
+        if features is not None and (features := as_features(features, len(ids))) is not None:
+            columns["features"] = features
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from error
+    if labels is not None:
+        labels = labels.toarray() if sp.issparse(labels) else np.asarray(labels)
+        labels = labels.ravel() if labels.size == len(ids) else labels
+        if len(labels) != len(ids):
+            raise InputError(f"{where} has {len(labels):,} labels for {len(ids):,} nodes.")
+        if labels.ndim == 2 and np.all(labels.sum(axis=1) == 1):  # one-hot
+            labels = labels.argmax(axis=1)
+        whole = labels.dtype.kind == "f" and labels.ndim == 1 and np.all(labels == np.rint(labels))
+        columns["label"] = labels.astype(np.int64) if whole else labels
+    return NodeTable(where, ids, columns, is_matrix=True)
+
+
+def edges_of_pairs(where: str, pairs: np.ndarray, count: int | None = None) -> EdgeList:
+    """From an (edges, 2) or (2, edges) array of node numbers."""
+    pairs = pairs if pairs.shape[0] == 2 and (pairs.shape[1] != 2 or count) else pairs.T
+    ids = sorted_ids(as_ids(pairs.ravel())) if count is None else np.arange(count)
+    if count is not None and pairs.size and not 0 <= pairs.min() <= pairs.max() < count:
+        raise InputError(f"{where} has an edge to node {pairs.max()}, but only {count:,} nodes.")
+    return EdgeList(where, ids, *np.searchsorted(ids, pairs).astype(np.int32))
+
+
+def read_matrix_graph(file: File, kind: str, options: ReadOptions) -> tuple[EdgeList, NodeTable]:
+    where = str(file)
+    with _parsing(file, kind):
+        adjacency, features, labels = _load(file, kind)
+        if adjacency is None:
+            raise InputError(f"{file} has no matrix named network, adjacency or adj.")
+        if adjacency.ndim == 2 and adjacency.shape[0] == adjacency.shape[1]:
+            check_node_count(adjacency.shape[0])
+            _check_size(file, adjacency.shape[0], adjacency.size)
+            matrix = as_csr(adjacency, f"The adjacency in {file}")
+            ids = np.arange(matrix.shape[0]) + (kind == "mtx")  # Matrix Market counts from 1
+            weights = None if (options.weight or "").lower() == "none" else matrix.data
+            edges = EdgeList(where, ids, entry_rows(matrix), matrix.indices, weights)
+            check_weights(edges)
+        elif (
+            not sp.issparse(adjacency)
+            and adjacency.ndim == 2
+            and 2 in adjacency.shape
+            and adjacency.dtype.kind in "iu"
+        ):
+            edges = edges_of_pairs(
+                where, adjacency, None if features is None else features.shape[0]
+            )
+        else:
+            raise InputError(
+                f"{file} holds a matrix of shape {adjacency.shape}, which is neither a square "
+                "adjacency nor pairs of integers. If it holds features, give it to --nodes."
+            )
+        return edges, matrix_nodes(where, edges.ids, features, labels)
+
+
+def read_matrix_nodes(file: File, edge_ids: np.ndarray) -> NodeTable:
+    """Row i belongs to node i, or to node i + 1 if the ids count from 1."""
+    with _parsing(file, file.format):
+        only, features, labels = _load(file, file.format)
+        if features is None and labels is None:
+            is_labels = any(key in file.name for key in ("label", "class", "target"))
+            features, labels = (None, only) if is_labels else (only, None)
+        count = (labels if features is None else features).shape[0]
+        _check_size(file, count, len(edge_ids))
+        first = int(
+            edge_ids.dtype != object
+            and edge_ids.min(initial=1) >= 1
+            and edge_ids.max(initial=0) == count
+        )
+        if edge_ids.dtype == object or np.any((edge_ids < first) | (edge_ids >= count + first)):
+            raise InputError(
+                f"{file} has {count:,} rows and no ids, so the edges must number their nodes from "
+                f"0 to {count - 1:,}, or from 1. Otherwise give a table with an id column."
+            )
+        return matrix_nodes(str(file), np.arange(count) + first, features, labels)

@@ -1,0 +1,123 @@
+"""The column names that people give to a graph's tables."""
+
+import re
+
+_PAIRS = [
+    ("source", "target"),
+    ("src", "dst"),
+    ("src", "dest"),
+    ("src", "tgt"),
+    ("src", "trg"),
+    ("source", "destination"),
+    ("source", "dest"),
+    ("origin", "destination"),
+    ("origin", "dest"),
+    ("from", "to"),
+    ("start", "end"),
+    ("citing", "cited"),
+    ("sender", "receiver"),
+    ("sender", "recipient"),
+    ("follower", "followee"),
+    ("follower", "followed"),
+    ("follower", "following"),
+    ("parent", "child"),
+    ("head", "tail"),
+    ("user", "friend"),
+    ("person", "friend"),
+]
+_ACTORS = {
+    "user",
+    "customer",
+    "client",
+    "buyer",
+    "shopper",
+    "member",
+    "reader",
+    "viewer",
+    "listener",
+}
+_ACTORS |= {"visitor", "reviewer", "author", "actor", "student", "patient", "employee", "person"}
+_ITEMS = {
+    "item",
+    "product",
+    "sku",
+    "asin",
+    "movie",
+    "film",
+    "book",
+    "isbn",
+    "song",
+    "track",
+    "artist",
+}
+_ITEMS |= {
+    "article",
+    "paper",
+    "video",
+    "game",
+    "course",
+    "business",
+    "merchant",
+    "group",
+    "project",
+}
+_ID_NAMES = {"id", "node", "vertex", "node_name"}
+_NOISE = re.compile(r"^(id|node)_|_?(node_?)?id$|_(node|name)$")
+_NUMBERED = re.compile(r"(id|node|node_?id|vertex)_?[12ab]")
+_ID_SPACE = re.compile(r":(?:START_|END_)?ID\((.+)\)", re.IGNORECASE)
+
+
+def plain(name: str) -> str:
+    """Lower case with underscores, without a graph database's marks: ~from, :START_ID(User)."""
+    name = re.sub(r"\(.*\)$", "", name.strip()).lower()
+    if not re.search(r":(start_|end_)?id$", name):
+        name = name.lstrip(":").partition(":")[0]
+    return re.sub(r"[\s.-]+", "_", name.rpartition(":")[2].lstrip("~#_ "))
+
+
+def stem(name: str) -> str:
+    """What a column of ids refers to: "user" for userId."""
+    return _NOISE.sub("", plain(name)) or plain(name)
+
+
+def usual_ends(names: list[str]) -> tuple[int, int] | None:
+    """The places of the source and target columns, if their names give them away."""
+    stems = [stem(name) for name in names]
+    for source, target in _PAIRS:
+        if source in stems and target in stems:
+            return stems.index(source), stems.index(target)
+    numbered = [place for place, name in enumerate(names) if _NUMBERED.fullmatch(plain(name))]
+    if len(numbered) == 2:
+        return numbered[0], numbered[1]
+    actors, items = ([p for p, s in enumerate(stems) if s in kind] for kind in (_ACTORS, _ITEMS))
+    return (actors[0], items[0]) if actors and items else None
+
+
+def kinds_of_ends(source: str, target: str) -> tuple[str, str] | None:
+    """The two kinds of node, if the column names show that there are two."""
+    spaces = [_ID_SPACE.search(name) for name in (source, target)]
+    if spaces[0] and spaces[1] and spaces[0][1] != spaces[1][1]:
+        return spaces[0][1].lower(), spaces[1][1].lower()
+    stems = stem(source), stem(target)
+    return stems if set(stems) & _ACTORS and set(stems) & _ITEMS else None
+
+
+def may_be_two_kinds(source: str, target: str) -> bool:
+    """Names such as doctor_id and clinic_id."""
+    both_ids = all(plain(name).endswith("id") for name in (source, target))
+    first, second = (set(stem(name).split("_")) for name in (source, target))
+    return both_ids and not first & second and usual_ends([source, target]) is None
+
+
+def table_kind(file_name: str, id_column: str, kinds: tuple[str, ...] = ()) -> str | None:
+    """The kind of node that a table lists, by its id column or else its file name."""
+    space = _ID_SPACE.search(id_column)
+    words = [space[1].lower() if space else stem(id_column), *re.findall("[a-z]+", file_name)]
+    known = set(kinds) or _ACTORS | _ITEMS
+    return next((w for word in words for w in (word, word.removesuffix("s")) if w in known), None)
+
+
+def usual_id(names: list[str]) -> int | None:
+    places = [place for place, name in enumerate(names) if plain(name) == "id"]
+    places += [place for place, name in enumerate(names) if stem(name) in _ID_NAMES]
+    return places[0] if places else None

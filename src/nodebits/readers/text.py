@@ -1,0 +1,176 @@
+"""Delimited text files, parsed by DuckDB with its sniffer off, which can lose rows silently."""
+
+import glob
+import itertools
+import re
+import shutil
+from collections.abc import Callable
+from typing import IO
+
+from nodebits.errors import InputError
+from nodebits.readers.files import File
+from nodebits.readers.layout import MAX_LINE_LENGTH, Layout, find_layout, is_comment
+from nodebits.readers.options import ReadOptions
+from nodebits.readers.tables import Database, RawTable
+from nodebits.readers.values import Spelling, decimal_mark
+
+_HEAD_LINES, _HEAD_CHARACTERS = 500, 300_000
+_WIDE = 100  # columns; a table this wide was written by a program
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?|")
+_READ_CSV = """read_csv($path, auto_detect = false, header = false, columns = $columns,
+    delim = $separator, quote = $quote, escape = $quote, comment = '', new_line = '\\n',
+    hive_partitioning = false, compression = 'none', store_rejects = true,
+    max_line_size = $longest, buffer_size = 8388608)"""
+
+
+def _read_head(text: IO[str], file: File, encoding: str) -> list[str]:
+    lines: list[str] = []
+    size = 0
+    while len(lines) < _HEAD_LINES and (size < _HEAD_CHARACTERS or len(lines) < 20):
+        if not (line := text.readline(MAX_LINE_LENGTH + 1)):
+            break
+        if len(line) > MAX_LINE_LENGTH:
+            raise InputError(
+                f"{file}: line {len(lines) + 1} is over the limit of {MAX_LINE_LENGTH:,} characters."
+            )
+        if "\0" in line:
+            raise file.wrong_encoding(encoding)
+        lines.append(line)
+        size += len(line)
+    return lines
+
+
+class TextTable(RawTable):
+    """A delimited file. It is first copied as UTF-8 with plain line ends and a blanked title."""
+
+    layout: Layout
+
+    def __init__(
+        self,
+        database: Database,
+        file: File,
+        options: ReadOptions,
+        is_header: Callable[[list[str]], bool],
+        header: bool | None,
+    ) -> None:
+        self.copy = database.folder / "table.txt"
+        with file.open_text(options.encoding) as text:
+            head = _read_head(text, file, options.encoding)
+            self.layout = layout = find_layout(head, is_header, header, str(file))
+            with self.copy.open("w", encoding="utf-8", newline="") as copy:
+                copy.writelines(["\n"] * layout.skipped_lines + head[layout.skipped_lines :])
+                shutil.copyfileobj(text, copy, 2**20)
+        widths = list(map(len, layout.rows))
+        width = len(layout.names) if layout.names else max(set(widths), key=widths.count)
+        self.is_ragged = layout.separator is None and any(w != width for w in widths)
+        names = layout.names or [f"column_{place + 1}" for place in range(width)]
+        if layout.names and widths and set(widths) == {width + 1} and layout.separator != ",":
+            names = ["", *names]  # R leaves the row names' column without a name
+        cells = itertools.chain.from_iterable(row[:50] for row in layout.rows)
+        decimal = (
+            options.decimal or decimal_mark(cells) or ("." if layout.separator == "," else None)
+        )
+        super().__init__(database, names, Spelling(str(file), decimal, options.date_format))
+        self.rest_of_line = False
+        """Whether the last column takes the rest of a line that is split at white space."""
+
+    def load(self, wanted: list[int], texts: list[int]) -> None:
+        self.types = ["VARCHAR"] * len(self.names)
+        if self.layout.separator is None:
+            self._load_words(wanted)
+            return
+        # Where the decimal mark is unknown, a later 1.234 is ambiguous and must reach our check.
+        if self.spelling.decimal == "." or (
+            self.spelling.decimal is None and len(self.names) > _WIDE
+        ):
+            for place in set(wanted) - set(texts):
+                cells = {row[place] for row in self.layout.rows if place < len(row)}
+                if all(map(_PLAIN_NUMBER.fullmatch, cells)):
+                    self.types[place] = "DOUBLE"
+        self._load_cells(wanted)
+        # DuckDB's own number parsing is only a short cut: any column that it fails on is ours.
+        if failed := self.database.run(
+            "SELECT DISTINCT column_idx FROM reject_errors WHERE error_type = 'CAST'"
+        ).fetchall():
+            for (place,) in failed:
+                self.types[place - 1] = "VARCHAR"
+            self._load_cells(wanted)
+        self._refuse_rejected_lines()
+
+    def _read(self, query: str, columns: dict[str, str], separator: str, quote: str) -> None:
+        self.database.run("DROP TABLE IF EXISTS reject_errors; DROP TABLE IF EXISTS reject_scans")
+        path, longest = glob.escape(str(self.copy)), MAX_LINE_LENGTH
+        self.database.run(
+            query, path=path, columns=columns, separator=separator, quote=quote, longest=longest
+        )
+
+    def _load_cells(self, wanted: list[int]) -> None:
+        columns = {f"c{place}": kind for place, kind in enumerate(self.types)}
+        self._read(
+            f"CREATE OR REPLACE TABLE data AS SELECT {', '.join(f'c{p}' for p in wanted)} FROM {_READ_CSV}",
+            columns,
+            self.layout.separator or "",
+            '"',
+        )
+        # Rows of bare separators, and the header again where files were joined end to end.
+        first = next((place for place in wanted if self.types[place] == "VARCHAR"), wanted[0])
+        cells = ", ".join(f"c{place}" for place in wanted)
+        empty = f"coalesce(trim(c{first}::VARCHAR), '') = '' AND trim(concat({cells})) = ''"
+        repeated = "false"
+        names: dict[str, str] = {}
+        if self.layout.names and len(wanted) > 1:
+            names = {f"n{place}": self.names[place] for place in wanted[:3]}
+            repeated = " AND ".join(f"c{key[1:]}::VARCHAR = ${key}" for key in names)
+        self.database.run(f"DELETE FROM data WHERE ({empty}) OR ({repeated})", **names)
+
+    def load_lines(self) -> None:
+        """``lines(words)``: each line that is no comment, split at white space or the separator."""
+        self._read(
+            f"CREATE TABLE raw AS SELECT line FROM {_READ_CSV}", {"line": "VARCHAR"}, "\x1f", ""
+        )
+        self._refuse_rejected_lines()
+        self.database.run(
+            """CREATE TABLE lines AS SELECT words FROM (
+                SELECT list_filter(string_split(replace(replace(line, chr(9), ' '), $also, ' '), ' '),
+                    lambda word: word != '') AS words
+                FROM raw WHERE NOT regexp_matches(line, '^\\s*[#%]([\\s#%=-]|$)')
+            ) WHERE len(words) > 0""",
+            also=self.layout.separator or " ",
+        )
+        self.database.run("DROP TABLE raw")
+
+    def _load_words(self, wanted: list[int]) -> None:
+        self.load_lines()
+        width = len(self.names)
+        cells = {place: f"words[{place + 1}]" for place in wanted}
+        if self.rest_of_line:
+            cells[width - 1] = f"array_to_string(words[{width}:], ' ')"
+        elif odd := self.database.run(
+            f"SELECT words FROM lines WHERE len(words) != {width}"
+        ).fetchone():
+            raise InputError(
+                f"{self.where}: the line {' '.join(odd[0])[:80]!r} has {len(odd[0])} values, where "
+                f"{width} were expected. For an adjacency list, give --format adjlist."
+            )
+        selected = ", ".join(f"{cell} AS c{place}" for place, cell in cells.items())
+        self.database.run(f"CREATE TABLE data AS SELECT {selected} FROM lines")
+        self.database.run("DROP TABLE lines")
+
+    def _refuse_rejected_lines(self) -> None:
+        rejects = self.database.run(
+            "SELECT DISTINCT line, error_type::VARCHAR, csv_line FROM reject_errors ORDER BY ALL"
+        )
+        while reject := rejects.fetchone():
+            number, problem, line = reject[0], reject[1], reject[2].strip()
+            unsplit_comment = line[:1] in ("#", "%") and problem == "MISSING COLUMNS"
+            if not line.strip(self.layout.separator) or is_comment(line) or unsplit_comment:
+                continue
+            cause = {
+                "MISSING COLUMNS": f"has fewer than the table's {len(self.names)} columns",
+                "TOO MANY COLUMNS": f"has more than the table's {len(self.names)} columns",
+                "UNQUOTED VALUE": "has a quote that is not closed, or text after one",
+                "LINE SIZE OVER MAXIMUM": f"is over the limit of {MAX_LINE_LENGTH:,} characters",
+            }.get(problem, f"cannot be read ({problem.lower()})")
+            raise InputError(
+                f"{self.where}: line {number:,} {cause}: {line[:80]!r}. Correct or remove it."
+            )

@@ -1,0 +1,180 @@
+"""Splits of nodes and edges that cannot leak."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+
+from nodebits.adjacency import entry_rows
+from nodebits.errors import InputError, check_choice, check_number
+from nodebits.graph import Graph
+from nodebits.kernels.blocks import map_rows
+from nodebits.kernels.edges import has_edges, spanning_forest
+
+EDGE_SPLITS = ("random", "connected", "time")
+_ENUMERATE_BELOW = 4  # list every pair where there are fewer than this many per pair needed
+
+
+def split_rows(count: int, shares: list[float], rng: np.random.Generator) -> list[np.ndarray]:
+    """Random disjoint sets of rows with these shares, and last the rest. None is empty."""
+    parts = np.split(rng.permutation(count), np.rint(np.cumsum(shares) * count).astype(int))
+    if min(map(len, parts)) == 0:
+        raise InputError(f"{count:,} labelled nodes are too few to split off shares of {shares}.")
+    return parts
+
+
+@dataclass(frozen=True)
+class EdgeSplit:
+    """A training graph, and pairs of rows, each of shape (pairs, 2), that it does not show."""
+
+    train: Graph
+    test_edges: np.ndarray
+    test_non_edges: np.ndarray
+    validation_edges: np.ndarray
+    validation_non_edges: np.ndarray
+
+
+def undirected(graph: Graph) -> sp.csr_array:
+    return graph.adjacency.maximum(graph.adjacency.T) if graph.directed else graph.adjacency
+
+
+def edge_pairs(adjacency: sp.csr_array) -> np.ndarray:
+    """Each edge of a symmetric adjacency once, as (lower row, higher row), in sorted order."""
+    rows = entry_rows(adjacency)
+    upper = rows < adjacency.indices
+    return np.column_stack([rows[upper], adjacency.indices[upper]])
+
+
+def split_edges(
+    graph: Graph,
+    test: float = 0.1,
+    validation: float = 0.0,
+    split: str = "random",
+    random_state: int | np.random.Generator | None = 0,
+) -> EdgeSplit:
+    """Hide shares of the linked pairs, both directions together, and draw as many non-edges.
+
+    "random" hides any edge, "connected" none of a random spanning forest, and "time" the latest.
+    Non-edges are edges nowhere in the whole graph, and none is drawn twice.
+    """
+    check_choice("split", split, EDGE_SPLITS)
+    check_number(
+        "The share of edges to hide",
+        check_number("test", test, 0, 1) + check_number("validation", validation, 0, 1),
+        1e-9,
+        0.99,
+    )
+    rng, whole = np.random.default_rng(random_state), undirected(graph)
+    pairs = edge_pairs(whole)
+    tested = max(round(test * len(pairs)), 1)
+    wanted = tested + (max(round(validation * len(pairs)), 1) if validation else 0)
+    if split == "time":
+        order, tested, wanted = _latest_first(graph, pairs, tested, wanted)
+    elif split == "connected":
+        order = rng.permutation(len(pairs))
+        order = order[~spanning_forest(pairs[order], graph.node_count)]
+        order = order[rng.choice(len(order), min(wanted, len(order)), replace=False)]
+    else:
+        order = rng.choice(len(pairs), min(wanted, len(pairs)), replace=False)
+    if len(order) < wanted or wanted >= len(pairs):
+        keeping = " and stay connected. Use the random split" if split == "connected" else ""
+        raise InputError(f"A graph of {len(pairs):,} edges cannot lose {wanted:,}{keeping}.")
+    hidden, absent = pairs[order[:wanted]], sample_non_edges(whole, wanted, graph.kinds, rng)
+    train = without_pairs(graph, hidden)
+    return EdgeSplit(train, hidden[:tested], absent[:tested], hidden[tested:], absent[tested:])
+
+
+def without_pairs(graph: Graph, pairs: np.ndarray) -> Graph:
+    both_ways = np.concatenate([pairs, pairs[:, ::-1]])
+    marks = sp.csr_array((np.ones(len(both_ways), np.float32), both_ways.T), graph.adjacency.shape)
+    return graph.replace(
+        adjacency=graph.adjacency - graph.adjacency.multiply(marks), edge_times=None
+    )
+
+
+def _latest_first(
+    graph: Graph, pairs: np.ndarray, tested: int, wanted: int
+) -> tuple[np.ndarray, int, int]:
+    """The cuts move so that edges of the same time stay on one side."""
+    if graph.edge_times is None:
+        raise InputError("A split by time needs a time column. Name it with --time.")
+    rows, columns = entry_rows(graph.adjacency), graph.adjacency.indices
+    keys = _keys(np.column_stack([np.minimum(rows, columns), np.maximum(rows, columns)]))
+    times = np.full(len(pairs), np.inf)
+    np.minimum.at(times, np.searchsorted(_keys(pairs), keys), graph.edge_times)
+    order = np.argsort(-times, kind="stable")
+    descending = -times[order]
+    cuts = np.searchsorted(
+        descending, descending[np.minimum([tested, wanted], len(pairs)) - 1], "right"
+    )
+    if cuts[1] == len(pairs):
+        raise InputError("Too many edges share the earliest time to split the graph by time.")
+    return order, int(cuts[0]), int(cuts[1])
+
+
+def _keys(pairs: np.ndarray) -> np.ndarray:
+    return pairs[:, 0].astype(np.int64) << 32 | pairs[:, 1]
+
+
+def random_pairs(
+    nodes: int, count: int, kinds: np.ndarray | None, rng: np.random.Generator
+) -> np.ndarray:
+    """Uniform pairs of rows, which may repeat. With kinds, each joins two kinds."""
+    if kinds is None:
+        return rng.integers(nodes, size=(count, 2), dtype=np.int32)
+    order = np.argsort(kinds, kind="stable")
+    sizes = np.bincount(kinds)
+    others = nodes - sizes[kinds]
+    first = rng.choice(nodes, count, p=others / others.sum())
+    place, start = rng.integers(others[first]), (np.cumsum(sizes) - sizes)[kinds[first]]
+    second = order[place + (place >= start) * sizes[kinds[first]]]
+    return np.column_stack([first, second]).astype(np.int32)
+
+
+def kind_numbers(kinds: np.ndarray | None) -> np.ndarray | None:
+    """Each node's kind as a number, or None unless there are several kinds."""
+    if kinds is None or len(number := {kind: n for n, kind in enumerate(dict.fromkeys(kinds))}) < 2:
+        return None
+    return np.fromiter(map(number.__getitem__, kinds), np.int64, len(kinds))
+
+
+def sample_non_edges(
+    adjacency: sp.csr_array, count: int, kinds: np.ndarray | None, rng: np.random.Generator
+) -> np.ndarray:
+    """Distinct unlinked pairs of a symmetric adjacency, uniformly, and across kinds if any."""
+    nodes, numbers = adjacency.shape[0], kind_numbers(kinds)
+    sizes = np.ones(nodes, np.int64) if numbers is None else np.bincount(numbers)
+    possible = (nodes**2 - int(sizes @ sizes)) // 2
+
+    def unlinked(pairs: np.ndarray) -> np.ndarray:
+        linked = map_rows(
+            lambda block: has_edges(adjacency.indptr, adjacency.indices, block), pairs, size=2**16
+        )
+        return pairs[~linked & (pairs[:, 0] != pairs[:, 1])]
+
+    if possible <= _ENUMERATE_BELOW * (count + adjacency.nnz // 2):
+        if numbers is None:
+            listed = np.column_stack(np.triu_indices(nodes, 1))
+        else:
+            sides = (
+                (np.flatnonzero(numbers == k), np.flatnonzero(numbers > k))
+                for k in range(len(sizes))
+            )
+            listed = np.sort(
+                np.hstack([np.reshape(np.meshgrid(*side), (2, -1)) for side in sides]).T
+            )
+        found = unlinked(np.ascontiguousarray(listed, np.int32))
+        if len(found) < count:
+            raise InputError(
+                f"The graph has only {len(found):,} unlinked pairs of nodes, and {count:,} are "
+                "needed as negative examples. It is too dense for link evaluation."
+            )
+        return found[rng.choice(len(found), count, replace=False)]
+    found = np.empty((0, 2), np.int32)
+    while len(found) < count:
+        drawn = unlinked(
+            np.sort(random_pairs(nodes, (count - len(found)) * 5 // 4 + 16, numbers, rng))
+        )
+        found = np.concatenate([found, drawn])
+        found = found[np.sort(np.unique(_keys(found), return_index=True)[1])]
+    return found[:count]

@@ -1,0 +1,1 @@
+"""Writing files safely: saved models, result tables and exports."""

@@ -1,0 +1,45 @@
+"""Replaces a file whole or not at all."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from nodebits.errors import InputError
+
+
+def check_writable(path: str | os.PathLike[str]) -> None:
+    """Refuse a hopeless output before any long work starts."""
+    target = Path(path).resolve()
+    if target.is_dir():
+        raise InputError(f"{path} is a folder. Give the name of a file to write.")
+    if not target.parent.is_dir():
+        raise InputError(f"Cannot write {path}: the folder {target.parent} does not exist.")
+    if not os.access(target if target.exists() else target.parent, os.W_OK):
+        raise InputError(f"Cannot write {path}: permission denied.")
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield a draft beside ``path``, which takes its place only if the block ends well."""
+    check_writable(path)
+    if Path(path).exists() and not Path(path).is_file():
+        yield Path(path)  # a device or a pipe is written to, never replaced
+        return
+    target = Path(path).resolve()
+    draft = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.part")
+    try:
+        draft.touch(exist_ok=False)
+        if target.exists():
+            shutil.copymode(target, draft)
+        yield draft
+        with draft.open("r+b") as file:
+            os.fsync(file.fileno())
+        draft.replace(target)
+    except OSError as error:
+        reason = error.strerror or error
+        raise InputError(f"Cannot write {path}: {reason}. Any earlier file is intact.") from error
+    finally:
+        draft.unlink(missing_ok=True)
