@@ -89,7 +89,7 @@ def edges_to_adjacency(
     if weights is None:
         # One vectorised sort of (row, column) keys is several times quicker than SciPy's route.
         ends = [(sources, targets)] if directed else [(sources, targets), (targets, sources)]
-        keys = np.empty((len(ends), len(sources)), np.int64)
+        keys: Any = np.empty((len(ends), len(sources)), np.int64)
         for key, (rows, columns) in zip(keys, ends, strict=True):
             np.left_shift(rows, 32, out=key, dtype=np.int64)
             key |= columns

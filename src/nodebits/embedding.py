@@ -216,7 +216,8 @@ class Embedding:
 
         rows = None if allowed is None else self.allowed_rows(allowed)
         codes = self.data if rows is None else self.data[rows]
-        return Scan(*map(np.ascontiguousarray, (codes, queries.data)), self.levels, rows, skip)
+        codes, wanted = np.ascontiguousarray(codes), np.ascontiguousarray(queries.data)
+        return Scan(codes, wanted, self.levels, rows, skip)
 
     def allowed_rows(self, allowed: Any) -> np.ndarray:
         """The ascending rows that a boolean mask or a collection of ids picks."""

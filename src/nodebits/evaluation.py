@@ -13,7 +13,7 @@ import scipy.sparse as sp
 
 from nodebits import metrics
 from nodebits.embedding import Embedding
-from nodebits.errors import InputError, check_choice, check_integer, check_number
+from nodebits.errors import check_choice, check_integer, check_number
 from nodebits.features.encoder import FeatureEncoder
 from nodebits.features.projection import Weighting
 from nodebits.graph import Graph

@@ -1,7 +1,7 @@
 """A graph whose nodes have ids, and may have features, labels, names and kinds."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
@@ -12,7 +12,7 @@ from nodebits.ids import IdIndex, as_text, is_blank, node_ids, object_array
 from nodebits.labels import as_labels
 from nodebits.table import Table
 
-Features = np.ndarray | sp.csr_array | Table | None
+Features: TypeAlias = np.ndarray | sp.csr_array | Table | None
 
 
 @dataclass(init=False, repr=False, eq=False)

@@ -29,7 +29,7 @@ def is_blank(value: Any) -> bool:
     if isinstance(value, str):
         return not value.strip()
     # NaN and NaT differ from themselves; pandas' NA answers a comparison with itself.
-    return value is None or (value == value) is not True and (value == value) is not np.True_
+    return value is None or ((value == value) is not True and (value == value) is not np.True_)
 
 
 def object_array(values: Iterable[Any]) -> np.ndarray:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def find_node(codes: Embedding, names: np.ndarray | None, wanted: str) -> int:
-    """The row with this id; else with this name, in any letter case; else with the id kind:wanted."""
+    """The row with this id, or else this name in any letter case, or else the id kind:wanted."""
     if (row := int(codes.index.find(wanted)[0])) >= 0:
         return row
     rows: Any = []

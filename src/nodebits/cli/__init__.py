@@ -1,5 +1,6 @@
 """The command line. Results go to standard output or -o, and everything else to standard error."""
 
+import io
 import os
 import sys
 
@@ -50,6 +51,11 @@ def _options(
 def main(arguments: list[str] | None = None) -> None:
     from nodebits.cli.output import note
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Results that are piped are UTF-8, whatever the locale.
+        sys.stdout.reconfigure(
+            encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace"
+        )
     try:
         app(arguments, prog_name="nodebits")
     except InputError as error:

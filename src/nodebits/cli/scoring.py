@@ -46,7 +46,7 @@ def evaluate(
     repeats: Annotated[int, Option(help="How many random splits to average over.")] = 3,
     as_json: AsJson = False,
 ) -> None:
-    """Score methods on a graph, beside free baselines. --method takes a list, such as embedder,bane."""
+    """Score a method, or several such as --method embedder,bane, beside free baselines."""
     import json
 
     from nodebits import evaluation

@@ -57,7 +57,7 @@ class NumberBlock:
         values = np.unique(fitted.fit(column).quantiles_)
         # Tied values share the middle of their ranks.
         ordered = np.sort(column[:, 0])
-        ranks = sum(np.searchsorted(ordered, values, side) for side in ("left", "right"))
+        ranks = np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right")
         block = cls(
             [name], values, ranks / (2 * len(ordered)), np.zeros(len(_HARMONICS), np.float32)
         )

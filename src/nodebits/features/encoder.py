@@ -46,7 +46,7 @@ class FeatureEncoder:
         Features of few columns are joined by some from walks of length ``window``, if given.
         """
         rows = sample_rows(graph.node_count, SAMPLE_ROWS, rng)
-        features = graph.features
+        features: Any = graph.features
         encoder = cls(
             None if features is None or isinstance(features, Table) else features.shape[1]
         )
@@ -121,7 +121,8 @@ class FeatureEncoder:
             if np.all(self.landmarks.rows_in(graph) < 0):
                 raise InputError(
                     "This model places nodes by their edges to the fitted graph, and this graph "
-                    "shares too few nodes with it. Give the earlier edges too, or use extend (nodebits update)."
+                    "shares too few nodes with it. Give the earlier edges too, "
+                    "or use extend (nodebits update)."
                 )
             columns[_STRUCTURE] = self.landmarks.describe(graph)
         return Table(columns)

@@ -29,7 +29,7 @@ class Weighting:
     """Sparse features: the columns in use."""
     root: bool = False
     """Sparse features: whether counts are replaced by their square roots."""
-    means: np.ndarray | None = None
+    means: Any = None
     """Dense features: what an empty cell stands for."""
     centred: bool = False
 

@@ -94,48 +94,35 @@ class HopMix:
     """``Y = sum_k weights[k] S^k X maps[k]``, with weights that sum to 1.
 
     Horner's rule gives ``T_k = (w_k X + (w_k+1 + ...) S T_k+1) / (w_k + ...)`` and Y = T_0.
-    T_1 is each node's *message*: all that a neighbour needs from it. A directed graph is mixed
-    once in each direction, and the two results stand side by side.
+    T_1 is each node's *message*: all that a neighbour needs from it. There is one *channel* for
+    each row of weights and each direction of a directed graph, and they stand side by side.
     """
 
     weights: np.ndarray
+    """(rows, hops + 1)."""
     maps: np.ndarray | None = None
-    """(directions, hops + 1, rank, width), with columns of length at most 1. None: identity."""
+    """(channels, hops + 1, rank, width), with columns of length at most 1. None: identity."""
     damping: float | None = None
     loop: float = 1
 
     @classmethod
-    def from_maps(cls, maps: np.ndarray, **walk: float) -> tuple["HopMix", float]:
+    def from_maps(cls, maps: np.ndarray) -> tuple["HopMix", float]:
         """The mix that gives ``sum_k S^k X maps[k] / scale`` within fixed point, and the scale."""
         sizes = np.linalg.norm(maps, axis=2).max(axis=(0, 2)) + 1e-30
         unit_maps = (maps / sizes[:, None, None]).astype(np.float32)
-        return cls(sizes / sizes.sum(), unit_maps, **walk), float(sizes.sum())
+        return cls(sizes[None] / sizes.sum(), unit_maps), float(sizes.sum())
 
-    def walks(
+    def channels(
         self, graph: Graph, degrees: np.ndarray, rows: np.ndarray | None = None
-    ) -> list[Walk]:
+    ) -> list[tuple[Walk, np.ndarray]]:
+        """Each channel's walk, and the share that each of Horner's steps gives to X."""
         walks = [Walk(adjacency, self.loop) for adjacency in directions(graph)]
-        walks = walks if rows is None else [walk.at(rows) for walk in walks]
-        return (
-            walks
-            if self.damping is None
-            else [walk.damped(degrees, self.damping) for walk in walks]
-        )
-
-    def hop_at(
-        self, graph: Graph, rows: np.ndarray, source: np.ndarray, features: np.ndarray | None = None
-    ) -> np.ndarray:
-        """Some rows of ``S source``. With ``features``, and messages as the source, those of Y."""
-        walks = self.walks(graph, neighbour_counts(graph), rows)
-        parts = []
-        for direction, (walk, part) in enumerate(
-            zip(walks, np.hsplit(source, len(walks)), strict=True)
-        ):
-            own = None if features is None else self.term(features[rows], direction, 0)
-            parts.append(
-                walk.hop(np.ascontiguousarray(part), own, 0 if own is None else self.share(0))
-            )
-        return side_by_side(parts)
+        if rows is not None:
+            walks = [walk.at(rows) for walk in walks]
+        if self.damping is not None:
+            walks = [walk.damped(degrees, self.damping) for walk in walks]
+        used = [np.trim_zeros(weights, "b") for weights in self.weights]
+        return [(walk, w / np.cumsum(w[::-1])[::-1]) for walk in walks for w in used]
 
     def apply(
         self, graph: Graph, features: np.ndarray, frozen: Frozen | None = None
@@ -144,30 +131,40 @@ class HopMix:
         degrees = neighbour_counts(graph)
         if frozen is not None:
             degrees[frozen.rows] += frozen.degrees
-        walks = self.walks(graph, degrees)
+        channels = self.channels(graph, degrees)
         mixed, messages = [], []
-        for direction, walk in enumerate(walks):
-            last = int(np.flatnonzero(self.weights)[-1])
-            current = previous = self.term(features, direction, last)
+        for channel, (walk, shares) in enumerate(channels):
+            last = len(shares) - 1
+            current = previous = self._term(features, channel, last)
             for hop in reversed(range(last)):
                 if frozen is not None:
                     current = current.copy()
-                    current[frozen.rows] = np.hsplit(frozen.messages, len(walks))[direction]
+                    current[frozen.rows] = np.hsplit(frozen.messages, len(channels))[channel]
                 spare = previous if previous is not current and previous is not features else None
                 with progress.stage(f"Propagating, hop {last - hop} of {last}"):
-                    term = self.term(features, direction, hop)
-                    previous, current = current, walk.hop(current, term, self.share(hop), spare)
+                    term = self._term(features, channel, hop)
+                    previous, current = current, walk.hop(current, term, shares[hop], spare)
             mixed.append(current)
             messages.append(previous)
         return side_by_side(mixed), side_by_side(messages)
 
-    def share(self, hop: int) -> float:
-        return float(self.weights[hop] / self.weights[hop:].sum())
+    def hop_at(
+        self, graph: Graph, rows: np.ndarray, source: np.ndarray, features: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Some rows of ``S source``. With ``features``, and messages as the source, those of Y."""
+        channels, parts = self.channels(graph, neighbour_counts(graph), rows), []
+        for channel, (walk, shares) in enumerate(channels):
+            part = np.ascontiguousarray(np.hsplit(source, len(channels))[channel])
+            if features is None:
+                parts.append(walk.hop(part))
+            else:
+                parts.append(walk.hop(part, self._term(features[rows], channel, 0), shares[0]))
+        return side_by_side(parts)
 
-    def term(self, features: np.ndarray, direction: int, hop: int) -> np.ndarray:
+    def _term(self, features: np.ndarray, channel: int, hop: int) -> np.ndarray:
         if self.maps is None:
             return features
-        return map_rows(partial(_mapped, self.maps[direction, hop]), features)
+        return map_rows(partial(_mapped, self.maps[channel, hop]), features)
 
 
 def _mapped(matrix: np.ndarray, block: np.ndarray) -> np.ndarray:

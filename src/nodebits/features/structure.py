@@ -21,9 +21,9 @@ from nodebits.kernels.dense import unit_rows
 
 _MOST_LANDMARKS, _FEWEST_LANDMARKS = 1024, 128
 _LANDMARK_CELLS = 2**25  # nodes x landmarks, above which fewer landmarks are used
-_CONTRAST = 10
+_CONTRAST = 100
 _FINGERPRINT_WIDTH = 32
-_FINGERPRINT_SIZE = 0.05
+_FINGERPRINT_SIZE = 0.03
 
 
 @dataclass

@@ -42,4 +42,5 @@ def float_kernel(function: Callable[..., Any]) -> Any:
 
 def inlined(function: Callable[..., Any]) -> Any:
     """A helper of kernels. Numba's cache misses edits to a helper in another file."""
-    return numba.njit(forceinline=True, error_model="numpy", _nrt=False)(function)
+    options: dict[str, Any] = {"forceinline": True, "error_model": "numpy", "_nrt": False}
+    return numba.njit(**options)(function)

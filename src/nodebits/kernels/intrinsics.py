@@ -8,9 +8,11 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
+
+intrinsic: Any = extending.intrinsic  # its stubs count the typing context as an argument
 
 LANES = 64
 """Codes compared at once. A comparison's outcome is one bit each of an int64."""
@@ -135,7 +137,7 @@ def load_word(typing: Any, array: Any, index: Any) -> Any:
 
 @intrinsic(prefer_literal=True)
 def transpose_words(typing: Any, data: Any, at: Any, words: Any, tile: Any, to: Any) -> Any:
-    """Copy LANES rows of a constant number of words from ``data[at:]`` to ``tile[to:]``, by word."""
+    """Copy LANES rows of a constant number of words from ``data[at:]`` to ``tile[to:]``."""
     count = words.literal_value
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:

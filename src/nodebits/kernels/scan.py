@@ -5,6 +5,8 @@ A heap entry is ``distance << 32 | row``, so ties go to the earlier row. Query q
 keeps the sorted rows ``skipped[skip_starts[q]:skip_starts[q + 1]]``.
 """
 
+from typing import Any
+
 import numpy as np
 
 from nodebits.kernels.compiler import inlined, kernel
@@ -50,7 +52,7 @@ def _word_at(data: np.ndarray, at: int, length: int) -> int:
     """Up to eight bytes, little-endian, without reading past the array."""
     if at + 8 <= len(data):
         return load_word(data, at) & (-1 if length >= 8 else (1 << 8 * length) - 1)
-    word = 0
+    word: Any = 0
     for byte in range(length):
         word |= np.int64(data[at + byte]) << 8 * byte
     return word
@@ -99,7 +101,9 @@ def _load_group(
 
 
 @inlined
-def _add_hamming(total, tile, at, queries, query_at, words):  # type: ignore[no-untyped-def]
+def _add_hamming(
+    total: Any, tile: np.ndarray, at: int, queries: np.ndarray, query_at: int, words: int
+) -> Any:
     for word in range(words):
         query = lanes_of(queries[np.uint64(query_at + word * LANES)])
         total = lanes_add(
@@ -109,7 +113,15 @@ def _add_hamming(total, tile, at, queries, query_at, words):  # type: ignore[no-
 
 
 @inlined
-def _subtract_product(total, tile, at, queries, query_at, words, magnitudes):  # type: ignore[no-untyped-def]
+def _subtract_product(
+    total: Any,
+    tile: np.ndarray,
+    at: int,
+    queries: np.ndarray,
+    query_at: int,
+    words: int,
+    magnitudes: int,
+) -> Any:
     # -x.y is the sum over magnitudes a, b of 2^(a+b) (opposite signs - equal signs).
     for word in range(words):
         signs = word * (magnitudes + 1) * LANES
@@ -127,7 +139,17 @@ def _subtract_product(total, tile, at, queries, query_at, words, magnitudes):  #
 
 
 @inlined
-def _next_group(tile, group, groups, queries, query_at, words, magnitudes, bound, margins):  # type: ignore[no-untyped-def]
+def _next_group(
+    tile: np.ndarray,
+    group: int,
+    groups: int,
+    queries: np.ndarray,
+    query_at: int,
+    words: int,
+    magnitudes: int,
+    bound: int,
+    margins: np.ndarray,
+) -> Any:
     """The next group with a distance under ``bound``. Its ``distance - bound`` go to margins."""
     start = lanes_of(-bound)
     while group < groups:

@@ -77,11 +77,11 @@ def hop_rows(
         degree = 0.0
         for entry in range(start, stop):
             degree += weights[np.uint64(entry)]
-        own_weight = np.float32(loop if degree > 0 else 1)
         for column in range(len(total)):
-            total[column] = own_weight * np.float32(itself[row, column])
+            total[column] = np.float32(loop) * np.float32(itself[row, column])
         _weighted_sum(indices, weights, start, stop, source, total)
-        scale, share = np.float32(hop_share / (degree + own_weight)), np.float32(added_share)
+        scale = np.float32(hop_share / (degree + loop) if degree + loop > 0 else 0)
+        share = np.float32(added_share)
         for column in range(len(total)):
             value = scale * total[column] + share * np.float32(added[row, column])
             if out.itemsize == 2:

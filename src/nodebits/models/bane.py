@@ -15,8 +15,8 @@ from nodebits.kernels.blocks import sample_rows, sum_rows
 from nodebits.kernels.dense import to_float
 from nodebits.models.pipeline import TRAINING_ROWS, Pipeline, PipelineModel, project_as_published
 from nodebits.models.quantisers import (
-    LinearQuantiser,
     DescentQuantiser,
+    LinearQuantiser,
     bit_coupling,
     code_moments,
     descend,
@@ -28,7 +28,7 @@ _START_RIDGE = 1e-6  # relative to the mean of P'P's diagonal
 def weisfeiler_lehman_mix(hops: int, gamma: float) -> HopMix:
     """``(I - gamma D^-1 L)^k = ((1 - gamma) I + gamma S)^k``, by the binomial theorem."""
     weights = [comb(hops, j) * gamma**j * (1 - gamma) ** (hops - j) for j in range(hops + 1)]
-    return HopMix(np.array(weights))
+    return HopMix(np.array([weights]))
 
 
 class BANE(PipelineModel):

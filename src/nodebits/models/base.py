@@ -125,7 +125,8 @@ class Model(BaseEstimator):
         return {}
 
     def restore(self, archive: Archive, embedding: Embedding, graph: Graph | None) -> None:
-        vars(self).update(archive.read("fitted", self.state_classes))
+        for name, value in archive.read("fitted", self.state_classes).items():
+            setattr(self, name, value)
         about = archive.read("about")
         self.summary_, self._reading = about["summary"], about["reading"]
         self.embedding_, self._graph = embedding, graph

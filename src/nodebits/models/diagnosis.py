@@ -77,7 +77,9 @@ class Diagnosis:
         return min(odds / (1 + odds), _MOST_SMOOTHING)
 
     def mix(self, smoothing: float) -> HopMix:
-        # Odd hops keep a little weight, for nodes whose own kind has no features.
-        hops = np.resize([0.1, 1] if self.neighbours_differ else [1.0], HOPS)
-        weights = np.concatenate([[1 - smoothing], smoothing * hops / hops.sum()])
-        return HopMix(weights, damping=_DAMPING, loop=0 if self.neighbours_differ else 1)
+        if not self.neighbours_differ or not smoothing:
+            return HopMix(np.array([[1 - smoothing, *[smoothing / HOPS] * HOPS]]), damping=_DAMPING)
+        # Odd hops would cancel a node's own features, so they get columns of their own.
+        odd = np.arange(HOPS + 1) % 2 / (HOPS // 2)
+        even = np.concatenate([[1 - smoothing], smoothing * odd[:-1]])
+        return HopMix(np.stack([even, odd]), damping=_DAMPING, loop=0)

@@ -16,11 +16,13 @@ from nodebits.kernels.blocks import map_rows, sample_rows, single_threaded_blas
 from nodebits.models import tuning
 from nodebits.models.diagnosis import HOPS, Diagnosis
 from nodebits.models.hyperplanes import default_rank, fit_hyperplanes
-from nodebits.models.link_training import P, train_link_map
+from nodebits.models.link_training import train_link_map
 from nodebits.models.pipeline import TRAINING_ROWS, Pipeline, PipelineModel, Source
 
 TASKS = ("similarity", "links")
 _PROJECTED_RANK = 128
+_LINK_SMOOTHING, _LINK_HOPS, _LINK_WINDOW = 0.95, 3, 4
+_STRUCTURE_SMOOTHING = 0.1  # such features are smooth already, and this much places new nodes
 
 
 class Embedder(PipelineModel):
@@ -98,7 +100,9 @@ class Embedder(PipelineModel):
         source, projected = _fit_source(graph, rng)
         rows = sample_rows(graph.node_count, TRAINING_ROWS, rng)
         found = Diagnosis.measure(graph, projected, rows, rng)
-        smoothing = found.smoothing if smoothing is None else smoothing
+        structural = source.features.is_structure_only
+        if smoothing is None:
+            smoothing = _STRUCTURE_SMOOTHING if structural else found.smoothing
         mix = found.mix(smoothing)
         mixed, messages = mix.apply(graph, projected)
         with progress.stage("Placing hyperplanes"):
@@ -107,11 +111,18 @@ class Embedder(PipelineModel):
                 if found.neighbours_differ or not smoothing
                 else mix.hop_at(graph, rows, mixed)
             )
-            rank = min(
-                rank or (default_rank(self.dimensions) if self.binary else 4096), self.dimensions
-            )
+            # Structure has little noise, so more of its directions are worth their bits.
+            usual = default_rank(self.dimensions * (3 if structural else 1))
+            rank = min(rank or (usual if self.binary else self.dimensions), self.dimensions)
             quantiser, settled = fit_hyperplanes(
-                mixed[rows], nearby, found.noise, self.dimensions, rank, self.binary, rng
+                mixed[rows],
+                nearby,
+                found.noise,
+                projected.shape[1],
+                self.dimensions,
+                rank,
+                self.binary,
+                rng,
             )
         pipeline = Pipeline([source], mix, quantiser, self.dimensions, graph.directed)
         self._keep(pipeline, graph, projected, (mixed, messages))
@@ -124,7 +135,9 @@ class Embedder(PipelineModel):
             "settled_bits": settled,
         }
         hops = (
-            "mostly even hops, as neighbours differ" if found.neighbours_differ else f"{HOPS} hops"
+            "even hops, beside odd ones, as neighbours differ"
+            if found.neighbours_differ
+            else f"{HOPS} hops"
         )
         bits = (
             f"{settled} settled and {self.dimensions - settled} median bits"
@@ -132,8 +145,10 @@ class Embedder(PipelineModel):
             else "floats"
         )
         return [
-            f"Measured: feature noise {found.noise:.2f}, neighbour agreement {found.agreement:.2f}.",
-            f"Chose: weighting {weighting}; smoothing {smoothing:.2f} over {hops}; rank {rank}; {bits}.",
+            f"Measured: feature noise {found.noise:.2f}, "
+            f"neighbour agreement {found.agreement:.2f}.",
+            f"Chose: weighting {weighting}; smoothing {smoothing:.2f} over {hops}; "
+            f"rank {rank}; {bits}.",
         ]
 
     def _fit_links(
@@ -141,15 +156,17 @@ class Embedder(PipelineModel):
     ) -> list[str]:
         if not graph.edge_count:
             raise InputError('task="links" learns from edges, and this graph has none.')
-        fitted = [_fit_source(graph, rng, window=P["T"])]
+        fitted = [_fit_source(graph, rng, window=_LINK_WINDOW)]
         if fitted[0][0].features.landmarks is None:
-            fitted.append(_fit_source(graph.replace(features=None), rng, window=P["T"]))
+            fitted.append(_fit_source(graph.replace(features=None), rng, window=_LINK_WINDOW))
         sources, projected = (
             [source for source, _ in fitted],
             side_by_side([part for _, part in fitted]),
         )
-        smoothing = P["s"] if smoothing is None else smoothing
-        mix = HopMix(np.array([1 - smoothing, *[smoothing / P["K"]] * P["K"]]), damping=0.4)
+        smoothing = _LINK_SMOOTHING if smoothing is None else smoothing
+        mix = HopMix(
+            np.array([[1 - smoothing, *[smoothing / _LINK_HOPS] * _LINK_HOPS]]), damping=0.4
+        )
         quantiser = train_link_map(
             graph, sources, projected, mix, self.dimensions, self.binary, rng
         )
@@ -163,7 +180,8 @@ class Embedder(PipelineModel):
             "hop_weights": mix.weights.tolist(),
         }
         return [
-            f"Chose: weighting {weighting}; bits trained on hidden edges, from features, structure and degree."
+            f"Chose: weighting {weighting}; bits trained on hidden edges, "
+            "from features, structure and degree."
         ]
 
     def vectors(self, ids: Any = None) -> Embedding:
@@ -182,7 +200,7 @@ class Embedder(PipelineModel):
             return map_rows(quantiser.vectors, mixed, nodes.degrees[rows])
 
     def rerank(self, shortlist: Hits, k: int = 10) -> Hits:
-        """The best k of ``embedding_.neighbors(ids, k=many)``, by 1 - cosine of the float vectors."""
+        """The best k of ``embedding_.neighbors(ids, k=many)``, by the vectors' cosine distance."""
         self._check_fitted()
         rows = np.atleast_2d(shortlist.rows)
         both = np.column_stack([self.embedding_.index.rows(shortlist.queries), rows])

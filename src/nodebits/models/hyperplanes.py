@@ -7,13 +7,15 @@ from nodebits.kernels.blocks import map_rows, sum_rows
 from nodebits.kernels.dense import unit_rows
 from nodebits.models.quantisers import PlaneQuantiser
 
+_NOISE_FLOOR = 18  # times noise^0.9 and the median strength: where a direction fades
+_LEAST_FLOOR = 0.4  # times the mean strength, for features with hardly any noise
 _SETTLING_STEPS = 10
 _SETTLED_RANK = 32
 _MEDIAN_ROWS = 4096
 
 
 def default_rank(dimensions: int) -> int:
-    """56 directions for 128 bits. More bits can resolve more."""
+    """57 directions for 128 bits. More bits can resolve more."""
     return round(5 * dimensions**0.5)
 
 
@@ -21,6 +23,7 @@ def fit_hyperplanes(
     mixed: np.ndarray,
     nearby: np.ndarray,
     noise: float,
+    channel_width: int,
     dimensions: int,
     rank: int,
     binary: bool,
@@ -35,9 +38,12 @@ def fit_hyperplanes(
     rows = unit_rows(mixed, centre)
     sizes = np.linalg.norm(mixed - centre, axis=1, keepdims=True) + np.float32(1e-9)
     strengths, directions = eigen(gram(rows, (nearby - centre) / sizes))
-    usable = max(np.count_nonzero(strengths > 1e-6 * strengths[0]), 1)
+    usable = max(int(np.count_nonzero(strengths > 1e-6 * strengths[0])), 1)
     strengths, rank = np.maximum(strengths[:usable], 1e-30), min(rank, usable)
-    floor = max(FLOOR * noise**0.9 * np.median(strengths), FL2 * strengths[:rank].mean())
+    floor = max(
+        _NOISE_FLOOR * noise**0.9 * np.median(strengths[:channel_width]),
+        _LEAST_FLOOR * strengths[:rank].mean(),
+    )
     spreads = multiply(rows, directions[:, :rank]).std(axis=0) + 1e-9
     basis = directions[:, :rank] * (strengths[:rank] / (strengths[:rank] + floor)) ** 1.45 / spreads
     quantiser = PlaneQuantiser(
@@ -83,6 +89,3 @@ def _settle(vectors: np.ndarray, count: int, rng: np.random.Generator) -> np.nda
             frame = (left @ right).astype(np.float32)
         planes[:_SETTLED_RANK] = frame
     return planes
-
-
-FLOOR, FL2 = 18, 0.4

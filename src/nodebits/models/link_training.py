@@ -19,23 +19,11 @@ from nodebits.models.pipeline import Source, reproject
 from nodebits.models.quantisers import DEGREE_COLUMNS, LinkQuantiser, link_inputs
 from nodebits.splits import edge_pairs, kind_numbers, random_pairs, undirected, without_pairs
 
-P = dict(
-    views=4,
-    hide=0.15,
-    steps=100,
-    lr=0.01,
-    sc=0.025,
-    batch=2048,
-    sharp=2,
-    pw=0.25,
-    st=0.7,
-    wd=0,
-    K=6,
-    s=0.8,
-    T=4,
-    stw=0.25,
-    dg=0.1,
-)
+SHARPNESS = 2
+_VIEWS, _HIDDEN_SHARE = 4, 0.25
+_STEPS, _BATCH = 100, 2048
+_GAIN_RATE, _ENTRY_RATE, _LINK_RATE = 0.05, 0.02, 0.1
+_STRUCTURE_GAIN, _DEGREE_GAIN = 0.7, 0.1  # at the start, beside 1 for features
 _MOST_EDGES = 2**16
 _MOST_RANDOM_PAIRS = 2**15
 
@@ -57,10 +45,11 @@ def _examples(
     rng: np.random.Generator,
 ) -> _Examples:
     pairs = edge_pairs(undirected(graph))
-    size = min(max(int(P["hide"] * len(pairs)), 1), _MOST_EDGES)
-    views = min(P["views"], _MOST_EDGES // size, len(pairs))
+    size = min(max(int(_HIDDEN_SHARE * len(pairs)), 1), _MOST_EDGES)
+    views = min(_VIEWS, _MOST_EDGES // size, len(pairs))
     hidden = pairs[rng.choice(len(pairs), views * size, replace=False)]
-    kinds, inputs, linked, random = kind_numbers(graph.kinds), [], [], []
+    kinds, linked, random = kind_numbers(graph.kinds), [], []
+    inputs: list[np.ndarray] = []
     for edges in np.split(hidden, views):
         view = without_pairs(graph, edges)
         mixed, _ = mix.apply(view, reproject(sources, view, projected))
@@ -78,20 +67,22 @@ def _examples(
 def _starting_map(
     inputs: np.ndarray,
     widths: list[int],
-    sizes: list[float],
+    structural: list[bool],
     dimensions: int,
     rng: np.random.Generator,
 ) -> np.ndarray:
-    """Random hyperplanes that favour each group's strong directions, and one direction for degree."""
+    """Random hyperplanes that favour strong features, and one direction for degree."""
     parts = []
-    for group, size in zip(np.hsplit(inputs, np.cumsum(widths)), sizes, strict=False):
+    for group, is_structure in zip(np.hsplit(inputs, np.cumsum(widths)), structural, strict=False):
         variances, directions = eigen(gram(np.ascontiguousarray(group)))
         variances = np.maximum(variances, 1e-12) / len(group)
-        scales = variances ** P["pw"]
+        scales = np.ones_like(variances) if is_structure else np.sqrt(variances)
         scales /= np.sqrt(scales**2 @ variances)
-        frame = random_frame(max(len(scales), dimensions), dimensions, rng)[: len(scales)]
-        parts.append(size * directions * scales @ frame * np.sqrt(max(len(scales), dimensions)))
-    popular = np.tile(P["dg"] * rng.choice([-1, 1], dimensions), (DEGREE_COLUMNS, 1))
+        size = max(len(scales), dimensions)
+        parts.append(
+            directions * scales @ random_frame(size, dimensions, rng)[: len(scales)] * np.sqrt(size)
+        )
+    popular = np.tile(rng.choice([-1, 1], dimensions), (DEGREE_COLUMNS, 1))
     return np.vstack([*parts, popular, np.zeros(dimensions)]).astype(np.float32)
 
 
@@ -103,7 +94,7 @@ def pair_gradient(
     With h the mapped inputs at root-mean-square 1 and t = tanh(sharpness h) standing in for the
     bits, a pair's log-odds of being linked are ``link[0] * mean(t t') - link[1]``.
     """
-    rows, sharpness = inputs[pairs.T.ravel()], np.float32(P["sharp"])
+    rows, sharpness = inputs[pairs.T.ravel()], np.float32(SHARPNESS)
     mapped = rows @ matrix
     inverse = (
         1
@@ -125,6 +116,8 @@ def pair_gradient(
 
 
 class _Adam:
+    """Adam, with a rate that falls to zero over the training."""
+
     def __init__(self, values: np.ndarray, rate: float) -> None:
         self.values, self.rate = values, rate
         self.mean, self.square, self.steps = np.zeros_like(values), np.zeros_like(values), 0
@@ -134,7 +127,9 @@ class _Adam:
         self.mean += 0.1 * (gradient - self.mean)
         self.square += 0.001 * (gradient**2 - self.square)
         size = np.sqrt(self.square / (1 - 0.999**self.steps)) + 1e-12
-        self.values -= self.rate / (1 - 0.9**self.steps) * self.mean / size
+        self.values -= (
+            self.rate * (1 - (self.steps - 1) / _STEPS) / (1 - 0.9**self.steps) * self.mean / size
+        )
 
 
 def train_link_map(
@@ -148,32 +143,31 @@ def train_link_map(
 ) -> LinkQuantiser:
     repeats = 2 if graph.directed else 1
     widths = [source.projection.rank for source in sources] * repeats
-    sizes = [P["st"] if source.features.is_structure_only else 1.0 for source in sources] * repeats
+    structural = [source.features.is_structure_only for source in sources] * repeats
     examples = _examples(graph, sources, projected, mix, widths, rng)
     some = examples.inputs[sample_rows(len(examples.inputs), 2**14, rng)]
-    start = _starting_map(some, widths, sizes, dimensions, rng)
+    start = _starting_map(some, widths, structural, dimensions, rng)
     # A few gains, one for each group and degree ramp, learn fast; single entries learn slowly.
     groups = np.repeat(
         np.arange(len(widths) + DEGREE_COLUMNS + 1), widths + [1] * (DEGREE_COLUMNS + 1)
     )
-    units = np.array(sizes + [P["dg"]] * (DEGREE_COLUMNS + 1), np.float32)
-    start /= units[groups, None]
-    gains, offsets = _Adam(units, P["sc"]), _Adam(np.zeros_like(start), P["lr"])
-    link = _Adam(np.array([10, 2], np.float32), 0.1)
-    truth = np.repeat(np.array([1, 0], np.float32), P["batch"])
-    for step in range(P["steps"]):
+    sizes = [_STRUCTURE_GAIN if is_structure else 1 for is_structure in structural]
+    units = np.array(sizes + [_DEGREE_GAIN] * (DEGREE_COLUMNS + 1), np.float32)
+    gains, offsets = _Adam(units, _GAIN_RATE), _Adam(np.zeros_like(start), _ENTRY_RATE)
+    link = _Adam(np.array([10, 2], np.float32), _LINK_RATE)
+    truth = np.repeat(np.array([1, 0], np.float32), _BATCH)
+    for step in range(_STEPS):
         pairs = np.concatenate(
-            [rng.choice(kind, P["batch"]) for kind in (examples.linked, examples.random)]
+            [rng.choice(kind, _BATCH) for kind in (examples.linked, examples.random)]
         )
         matrix = start * gains.values[groups, None] + offsets.values
-        with progress.stage(f"Training on hidden edges, step {step + 1} of {P['steps']}"):
+        with progress.stage(f"Training on hidden edges, step {step + 1} of {_STEPS}"):
             gradient = sum_rows(
                 partial(pair_gradient, examples.inputs, matrix, link.values), pairs, truth
             )
         entries = gradient[:-2].reshape(start.shape).astype(np.float32)
         gains.step(np.bincount(groups, (entries * start).sum(axis=1)))
         offsets.step(entries)
-        offsets.values *= 1 - P["wd"]
         link.step(gradient[-2:])
     return LinkQuantiser(
         widths, start * gains.values[groups, None] + offsets.values, 2 if binary else None

@@ -49,7 +49,8 @@ def best_settings(model: Any, graph: Graph, y: Any) -> tuple[dict[str, Any], str
         labels = np.where(labels == -1, np.nan, labels)  # scikit-learn's mark for "unlabelled"
     rows, _, targets = known_classes(labels, graph.node_count)
     kept = sample_rows(len(rows), _MOST_LABELS, np.random.default_rng(0))
-    candidates, losses = [{}, *model.candidates(graph)], []
+    candidates: list[dict[str, Any]] = [{}, *model.candidates(graph)]
+    losses = []
     for number, settings in enumerate(candidates):
         with (
             progress.stage(f"Trying settings {number + 1} of {len(candidates)}"),

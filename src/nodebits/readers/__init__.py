@@ -1,12 +1,13 @@
 """Reads graphs from files and Python objects."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from nodebits.errors import InputError
 from nodebits.graph import Graph
-from nodebits.ids import IdIndex
+from nodebits.ids import IdIndex, as_ids
 from nodebits.kernels import progress
 from nodebits.readers import matrices, networks
 from nodebits.readers.assemble import assemble
@@ -15,6 +16,8 @@ from nodebits.readers.files import File, find_files, is_path, split_archive
 from nodebits.readers.nodes import read_json, read_node_table
 from nodebits.readers.options import ReadOptions
 from nodebits.readers.parts import EdgeList, NodeTable
+
+_TOTALS = ("total", "totals", "grand total", "sum")
 
 
 def read_graph(
@@ -98,6 +101,11 @@ def _read_nodes(source: Any, edges: EdgeList, options: ReadOptions) -> NodeTable
         return matrices.read_matrix_nodes(source, edges.ids)
     known, ends = IdIndex(edges.ids), edges.end_names or ()
     table = read_node_table(source, options, options.node_header, ends, known)
+    last = table.ids[-1:]
+    if last.dtype == object and str(*last).casefold() in _TOTALS and np.all(known.find(last) < 0):
+        columns = {name: column[:-1] for name, column in table.columns.items()}
+        table = replace(table, ids=as_ids(table.ids[:-1]), columns=columns)
+        table.notes.append(f"Skipped the last row of {table.where}, {last[0]!r}.")
     if table.unsure and np.all(known.find(table.ids[:1]) < 0):
         # No edge uses the first row's id. That is a header, unless many nodes have no edge.
         first = table.ids[0]

@@ -1,5 +1,7 @@
 """Builds a Graph from an edge list and node tables, with ids sorted so that row order is moot."""
 
+import re
+import unicodedata
 from dataclasses import asdict
 
 import numpy as np
@@ -40,6 +42,7 @@ def assemble(edges: EdgeList, tables: list[NodeTable], options: ReadOptions) -> 
     features, passing = joined.finish(node_kinds)
     notes = [*edges.notes, *joined.notes]
     if tables and (unlisted := np.count_nonzero(~joined.listed)) and not options.later:
+        _refuse_near_misses(ids, joined.listed, places, edges.where)
         notes.append(
             f"{unlisted:,} nodes are in no node table, and get their codes from neighbours."
         )
@@ -106,10 +109,29 @@ def _check_overlap(edges: EdgeList, table: NodeTable) -> None:
         raise InputError(f"{table.where} has no rows.")
     if table.ids is not edges.ids and np.all(IdIndex(edges.ids).find(table.ids) < 0):
         raise InputError(
-            f"No id in {table.where}, such as {table.ids[:1].tolist()[0]!r} in column {table.id_name!r}, "
-            f"occurs in {edges.where}, which has ids such as {edges.ids[:1].tolist()[0]!r}. "
-            "Name the right columns with --id, --source and --target."
+            f"No id in {table.where}, such as {table.ids[:1].tolist()[0]!r} in column "
+            f"{table.id_name!r}, occurs in {edges.where}, which has ids such as "
+            f"{edges.ids[:1].tolist()[0]!r}. Name the right columns with --id, --source and --target."
         )
+
+
+def _refuse_near_misses(
+    ids: np.ndarray, listed: np.ndarray, linked: np.ndarray, where: str
+) -> None:
+    """An edge's "ADA" beside a table's unlinked "ada" is one node spelled in two ways."""
+    if ids.dtype != object:
+        return
+    unlinked = {_loosely(node): node for node in np.delete(ids, linked)}
+    for node in ids[~listed] if unlinked else ():
+        if (other := unlinked.get(_loosely(node))) is not None:
+            raise InputError(
+                f"{where} has the id {node!a}, and the node table has {other!a}. "
+                "Ids must match exactly, so spell them alike, or give the first a row of its own."
+            )
+
+
+def _loosely(node: str) -> str:
+    return re.sub(r"(?<=\d)\.0$", "", unicodedata.normalize("NFKC", node).casefold())
 
 
 def _first_times(

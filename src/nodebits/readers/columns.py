@@ -174,9 +174,7 @@ class JoinedColumns:
         for role in ("label", "name"):
             if (asked := getattr(options, role)) and role not in self.roles and not options.later:
                 if not self.seen:
-                    raise InputError(
-                        f"--{role} names a column of a node table, and none was given (--nodes)."
-                    )
+                    raise InputError(f"--{role} needs a node table, given with --nodes.")
                 find_column(asked, self.seen, "The node table")
             if role in self.roles:
                 self.notes.append(
@@ -229,7 +227,7 @@ def _names_nodes(column: Any, plain: str) -> bool:
 
 def _refuse_infinity(table: NodeTable, name: str, column: Any) -> None:
     if isinstance(column, np.ndarray) and column.dtype.kind == "f" and not table.is_matrix:
-        rows = (
+        rows: Any = (
             np.flatnonzero((np.abs(column) > 1e30).reshape(len(column), -1).any(axis=1))
             if len(column)
             else []

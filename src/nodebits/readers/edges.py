@@ -26,7 +26,7 @@ def read_edge_table(source: Any, kind: str, options: ReadOptions) -> EdgeList:
         header = False if kind == "adjlist" and options.header is None else options.header
         table = TextTable(database, source, options, partial(_is_header, options), header)
         widths = set(map(len, table.layout.rows))
-        has_braces = all(row[2:3] and row[2][0] == "{" for row in table.layout.rows)
+        has_braces = all("".join(row[2:3]).startswith("{") for row in table.layout.rows)
         if table.layout.separator is None and table.layout.names is None and has_braces:
             return _read_networkx_lines(table, options)
         unnamed_lists = table.is_ragged and len(widths) > 2 and max(widths) > _LONGEST_EDGE_LINE
@@ -63,7 +63,7 @@ def _find_ends(table: RawTable, options: ReadOptions, taken: list[str]) -> tuple
     free = [p for p in names.usual_ends(table.names) or free if p not in ends]
     if len(free) < ends.count(None):
         raise InputError(
-            f"{table.where} needs two columns, a source and a target, but has {len(table.names)}. "
+            f"{table.where} needs two columns for an edge's ends, and has: {table.names[:8]}. "
             "Separate them by commas, semicolons, tabs or spaces."
         )
     source, target = (free.pop(0) if place is None else place for place in ends)
@@ -79,6 +79,7 @@ def _read_rows(table: RawTable, options: ReadOptions) -> EdgeList:
     source, target = (table.id_expression(place, as_text) for place in ends)
     table.database.run(f"CREATE VIEW ends AS SELECT {source} AS a, {target} AS b FROM data")
     edges = _number_ends(table.database, table.where)
+    edges.notes += table.notes
     layout = table.layout if isinstance(table, TextTable) else None
     if layout is None or layout.names is not None:
         edges.end_names = (table.names[ends[0]], table.names[ends[1]])
@@ -97,13 +98,13 @@ def _read_rows(table: RawTable, options: ReadOptions) -> EdgeList:
 
 def _number_ends(database: Database, where: str, more_ids: str = "") -> EdgeList:
     """Number the ids in the view ``ends(a, b)``, keeping the order of its rows."""
-    database.run(
-        f"CREATE TABLE ids AS SELECT a AS id FROM ends UNION SELECT b FROM ends {more_ids} ORDER BY 1"
-    )
+    every_id = f"SELECT a AS id FROM ends UNION SELECT b FROM ends {more_ids}"
+    database.run(f"CREATE TABLE ids AS {every_id} ORDER BY 1")
     (ids,) = database.arrays("SELECT id FROM ids")
     if np.ma.is_masked(ids):
         row, *given = database.run(
-            "SELECT * FROM (SELECT row_number() OVER (), a, b FROM ends) WHERE a IS NULL OR b IS NULL"
+            "SELECT * FROM (SELECT row_number() OVER (), a, b FROM ends) "
+            "WHERE a IS NULL OR b IS NULL"
         ).fetchone() or (0,)
         found = next((f" beside {end!r}" for end in given if end is not None), "")
         raise InputError(f"{where}: row {row:,} lacks an end{found}. Complete or remove the row.")

@@ -43,9 +43,9 @@ def choose_kinds(
     tables_clash = first and second and np.any(IdIndex(first.ids).find(second.ids) >= 0)
     if tables_clash or (names.may_be_two_kinds(*ends) and np.logical_and(*_used(edges)).any()):
         raise InputError(
-            f"{edges.where}: is an id in column {ends[0]!r} the same node as that id in {ends[1]!r}? "
-            "If so, give --one-kind. If not, give --two-kinds, and any node tables as "
-            "--source-nodes and --target-nodes."
+            f"{edges.where}: is an id in column {ends[0]!r} the same node as that id in "
+            f"{ends[1]!r}? If so, give --one-kind. If not, give --two-kinds, and any node "
+            "tables as --source-nodes and --target-nodes."
         )
     return None
 
@@ -69,7 +69,7 @@ def separate_kinds(
         if kind is None:
             raise InputError(
                 f"The edges join two kinds of node, {kinds[0]} and {kinds[1]}, and {table.where} "
-                "could list either. Give it as --source-nodes or --target-nodes, or give --one-kind."
+                "could list either. Give it as --source-nodes or --target-nodes."
             )
         separated.append(replace(table, ids=_prefixed(kind, table.ids), kind=kind))
     notes = [note for note in edges.notes if "one kind of node" not in note]

@@ -70,6 +70,11 @@ def _choose_separator(lines: list[str]) -> str | None:
         split = sum(len(cells) > 1 for _, cells in rows[first:])
         if count > best_count and first <= _MOST_TITLE_ROWS and split > 0.6 * (len(rows) - first):
             best, best_count = separator, count
+    if best == "\t" and len(rows := _split(lines, None)) > best_count:
+        width = _usual_width(_split(lines, best))[0]
+        return (
+            None if all(len(cells) == width for _, cells in rows) else best
+        )  # tabs and spaces mixed
     if best is None and any(re.match(r'"[^"]*" \S|\S+ "[^"]*"( \S+)?$', line) for line in lines):
         rows = _split(lines, " ")
         return " " if _usual_width(rows)[1] >= len(rows) - 1 else None
@@ -94,7 +99,10 @@ def find_layout(
         )
     if header is not False:
         for place, (number, cells) in enumerate(rows[:_MOST_TITLE_ROWS]):
-            recurs = any(cells[0] in row[:2] and row != cells for _, row in rows[place + 1 :])
+            recurs = any(
+                set(cells[:2]) & set(row[:2]) - {""} and row != cells
+                for _, row in rows[place + 1 :]
+            )
             if is_header(cells) and not recurs and (len(cells) > 1 or width == 1):
                 return _headed(separator, cells, number, rows[place + 1 :])
             if looks_numeric(cells[0]) and len(cells) == width:

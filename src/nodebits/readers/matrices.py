@@ -73,7 +73,7 @@ def _load(file: File, kind: str) -> tuple[Any, Any, Any]:
     if kind == "npy":
         return np.load(stream, allow_pickle=False), None, None
     if kind == "mtx":
-        rows, columns, entries = scipy.io.mminfo(file.seekable())[:3]
+        rows, _, entries = scipy.io.mminfo(file.seekable())[:3]
         if entries > len(stream.read()):
             raise ValueError(f"it declares {entries:,} entries, more than it can hold")
         _check_size(file, rows, entries)

@@ -137,7 +137,7 @@ def _read_wide(table: RawTable, key: int, others: list[int], options: ReadOption
         p: table.texts(p) for p in texts
     }
     named = {table.names[place]: columns[place] for place in others}
-    return NodeTable(table.where, table.ids(key), named, table.names[key])
+    return NodeTable(table.where, table.ids(key), named, table.names[key], notes=table.notes)
 
 
 def _read_long(table: RawTable, key: int, others: list[int]) -> NodeTable:

@@ -1,15 +1,14 @@
 """Tables inside DuckDB: the connection, typed columns out, and Parquet and data frames in."""
 
 import glob
-import itertools
 import re
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import duckdb
 import numpy as np
@@ -18,9 +17,9 @@ from nodebits.errors import InputError
 from nodebits.ids import as_ids
 from nodebits.kernels.blocks import thread_count
 from nodebits.readers.files import File
-from nodebits.readers.layout import MAX_COLUMNS, MAX_LINE_LENGTH, Layout, find_layout, is_comment
+from nodebits.readers.layout import MAX_COLUMNS
 from nodebits.readers.options import ReadOptions
-from nodebits.readers.values import Spelling, decimal_mark, type_texts, type_values
+from nodebits.readers.values import Spelling, type_texts, type_values
 from nodebits.table import Column
 
 _NUMERIC_TYPE = re.compile(r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|DOUBLE|BOOLEAN|DECIMAL\(.*\)")
@@ -65,13 +64,14 @@ class RawTable:
             spelling.where,
         )
         self.types: list[str] = []
+        self.notes: list[str] = []
         if len(names) > MAX_COLUMNS:
             raise InputError(
                 f"{self.where} has {len(names):,} columns, and the limit is {MAX_COLUMNS:,}."
             )
 
     def load(self, wanted: list[int], texts: list[int]) -> None:
-        """Make the ``wanted`` columns available as ``data``. Those in ``texts`` are never retyped."""
+        """Put the ``wanted`` columns in ``data``. Those in ``texts`` are never retyped."""
 
     def id_expression(self, place: int, as_text: bool = False) -> str:
         """SQL for a column of ids: integers as they are, else trimmed text, and NULL if blank."""

@@ -31,10 +31,13 @@ def _read_head(text: IO[str], file: File, encoding: str) -> list[str]:
             break
         if len(line) > MAX_LINE_LENGTH:
             raise InputError(
-                f"{file}: line {len(lines) + 1} is over the limit of {MAX_LINE_LENGTH:,} characters."
+                f"{file}: line {len(lines) + 1} is over the limit of "
+                f"{MAX_LINE_LENGTH:,} characters."
             )
         if "\0" in line:
-            raise file.wrong_encoding(encoding)
+            raise InputError(
+                f"Line {len(lines) + 1} holds a NUL byte. {file.wrong_encoding(encoding)}"
+            )
         lines.append(line)
         size += len(line)
     return lines
@@ -71,6 +74,13 @@ class TextTable(RawTable):
             options.decimal or decimal_mark(cells) or ("." if layout.separator == "," else None)
         )
         super().__init__(database, names, Spelling(str(file), decimal, options.date_format))
+        above = head[: layout.skipped_lines - bool(layout.names)]
+        if title := [
+            line.strip() for line in above if re.search(r"\w", line) and not is_comment(line)
+        ]:
+            self.notes.append(
+                f"Skipped {len(title)} title lines of {file}, from {title[0][:40]!r}."
+            )
         self.rest_of_line = False
         """Whether the last column takes the rest of a line that is split at white space."""
 
@@ -105,16 +115,16 @@ class TextTable(RawTable):
         )
 
     def _load_cells(self, wanted: list[int]) -> None:
+        cells = ", ".join(f"c{place}" for place in wanted)
         columns = {f"c{place}": kind for place, kind in enumerate(self.types)}
         self._read(
-            f"CREATE OR REPLACE TABLE data AS SELECT {', '.join(f'c{p}' for p in wanted)} FROM {_READ_CSV}",
+            f"CREATE OR REPLACE TABLE data AS SELECT {cells} FROM {_READ_CSV}",
             columns,
             self.layout.separator or "",
             '"',
         )
         # Rows of bare separators, and the header again where files were joined end to end.
         first = next((place for place in wanted if self.types[place] == "VARCHAR"), wanted[0])
-        cells = ", ".join(f"c{place}" for place in wanted)
         empty = f"coalesce(trim(c{first}::VARCHAR), '') = '' AND trim(concat({cells})) = ''"
         repeated = "false"
         names: dict[str, str] = {}
@@ -131,7 +141,8 @@ class TextTable(RawTable):
         self._refuse_rejected_lines()
         self.database.run(
             """CREATE TABLE lines AS SELECT words FROM (
-                SELECT list_filter(string_split(replace(replace(line, chr(9), ' '), $also, ' '), ' '),
+                SELECT list_filter(
+                    string_split(replace(replace(line, chr(9), ' '), $also, ' '), ' '),
                     lambda word: word != '') AS words
                 FROM raw WHERE NOT regexp_matches(line, '^\\s*[#%]([\\s#%=-]|$)')
             ) WHERE len(words) > 0""",

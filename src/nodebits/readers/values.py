@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -18,7 +19,7 @@ from nodebits.ids import IdIndex, as_ids, as_text, is_blank, object_array, sorte
 from nodebits.table import Column, Tokens
 
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "nil", "-", "--", "?", "\\n", "#div/0!"}
-_DECORATION = re.compile("[$€£¥%\xa0\u202f'\u2019]|(?<=\\d) (?=\\d{3}\\b)")
+_DECORATION = re.compile("[$€£¥%'\u2019]|(?<=\\d) (?=\\d{3}\\b)")
 _FORMS = {
     ".": re.compile(
         r"[-+]?(([1-9]\d{0,2}(,\d{3})+|0|[1-9]\d*)(\.\d*)?|\.\d+)(e[-+]?\d+)?|[-+]?inf(inity)?"
@@ -54,7 +55,7 @@ class Spelling:
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The decimal mark that cells such as 1,5 or 0.25 prove, if they agree."""
-    marks = set()
+    marks: set[str] = set()
     for cell in cells:
         if "," in cell or "." in cell:
             fitting = [mark for mark, form in _FORMS.items() if form.fullmatch(cell)]
@@ -63,9 +64,10 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
 
 
 def _number(mark: str, text: str) -> float:
-    text = _DECORATION.sub("", text).strip().replace("\u2212", "-").lower()
-    if text[:1] == "(" and text[-1:] == ")":
-        text = f"-{text[1:-1]}"
+    text = _DECORATION.sub("", unicodedata.normalize("NFKC", text))
+    text = text.strip().replace("\u2212", "-").lower()
+    if text[:1] + text[-1:] == "()" or text.endswith("-"):  # as accounts write negatives
+        text = f"-{text.strip('()-')}"
     if not _FORMS[mark].fullmatch(text):
         raise ValueError(text)
     return float(text.replace(",", "") if mark == "." else text.replace(".", "").replace(",", "."))
@@ -151,13 +153,13 @@ def _refuse_strays(cells: np.ndarray, texts: list[str], name: str, spelling: Spe
     for text in texts:
         if _parse_all(parse, [text]) is None:
             strays.append(text)
-            if len(strays) > _STRAY_SHARE * len(texts):
+            if len(strays) > max(_STRAY_SHARE * len(texts), len(texts) > 2):
                 return
     if strays and not all(text.isdecimal() or text in strays for text in texts[:1000]):
         row = next(row for row, cell in enumerate(cells) if cell and cell.strip() == strays[0])
         raise InputError(
-            f"{spelling.where}: column {name!r} holds numbers, but row {row + 1:,} has {strays[0]!r}. "
-            f"Correct or empty that cell, or give --exclude {name!r}."
+            f"{spelling.where}: column {name!r} holds numbers, but row {row + 1:,} has "
+            f"{strays[0]!r}. Correct or empty that cell, or give --exclude {name!r}."
         )
 
 
@@ -215,6 +217,8 @@ def type_lists(lists: list[Any], name: str, spelling: Spelling) -> Column:
         kinds = set(map(type, tokens))
         if any(issubclass(kind, list | dict | np.ndarray) for kind in kinds):
             raise ValueError("its lists are nested")
+        if any(map(is_blank, tokens if kinds - {int} else ())):
+            raise ValueError("a list holds an empty value")
         if any(issubclass(kind, float | np.floating) for kind in kinds) and np.any(
             np.mod(tokens, 1)
         ):
@@ -230,7 +234,9 @@ def type_lists(lists: list[Any], name: str, spelling: Spelling) -> Column:
         owners = np.repeat(np.array(filled, np.int64), list(map(len, rows)))
         return count_tokens(owners, ids, np.array(values, np.float32), len(lists))
     except (TypeError, ValueError) as error:
-        raise InputError(f"{spelling.where}: cannot use the lists in {name!r}: {error}.") from error
+        raise InputError(
+            f"{spelling.where}: cannot use the lists in {name!r}: {str(error).rstrip('.')}."
+        ) from error
 
 
 def _are_vectors(matrix: np.ndarray) -> bool:

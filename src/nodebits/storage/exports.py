@@ -36,7 +36,7 @@ def export_format(path: str | os.PathLike[str], format: str | None = None) -> st
             f"Cannot tell a format from the name {path}. Give --format: {', '.join(FORMATS)}."
         )
     check_choice("format", format, FORMATS)
-    return format
+    return str(format)
 
 
 def export(

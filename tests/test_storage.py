@@ -1,0 +1,118 @@
+import json
+import resource
+import signal
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import nodebits as nb
+from nodebits.storage.archive import FORMAT_VERSION
+
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+@pytest.fixture
+def saved(dense_graph, tmp_path):
+    nb.BANE(32).fit(dense_graph).save(tmp_path / "model.nb")
+    return tmp_path / "model.nb"
+
+
+def test_a_model_is_plain_arrays_and_json_and_is_memory_mapped(saved):
+    with np.load(saved, allow_pickle=False) as members:
+        assert json.loads(members["model.json"])["version"] == FORMAT_VERSION
+        assert all(members[name].dtype != object for name in members if name != "model.json")
+    packed = nb.load(saved).embedding_.packed
+    assert not packed.flags.writeable
+    assert packed.ctypes.data % 64 == 0
+
+
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("format-*.nb")), ids=lambda path: path.name)
+def test_every_released_format_opens_whole(path):
+    model = nb.load(path)
+    graph = nb.read_graph(
+        FIXTURES / "edges.csv", FIXTURES / "nodes.csv", label="topic", name="name"
+    )
+    assert np.array_equal(model.graph_.labels, graph.labels)
+    assert np.array_equal(model.graph_.names, graph.names)
+    assert (model.graph_.adjacency != graph.adjacency).nnz == 0
+    # Another CPU may round a value on a boundary the other way.
+    for codes in (model.transform(graph), nb.load(path).refresh().embedding_):
+        assert np.mean(np.isclose(codes, model.embedding_, atol=1e-2)) > 0.98
+
+
+def test_there_is_a_fixture_of_the_present_format():
+    assert list(FIXTURES.glob(f"format-{FORMAT_VERSION}-*.nb"))
+
+
+def test_damaged_and_foreign_files_are_named(saved, write):
+    content = saved.read_bytes()
+    flipped = content[:200] + bytes([content[200] ^ 1]) + content[201:]
+    np.savez(saved.with_name("other.npz"), a=np.ones(3))
+    for damaged in (
+        content[:-100],
+        flipped,
+        b"",
+        b"id,x\n",
+        saved.with_name("other.npz").read_bytes(),
+    ):
+        with pytest.raises(nb.InputError, match=r"bad\.nb is not a nodebits model, or is cut off"):
+            nb.load(write("bad.nb", damaged))
+    with pytest.raises(nb.InputError, match="no model file"):
+        nb.load(saved.with_name("absent.nb"))
+
+
+def test_a_later_format_asks_for_an_upgrade(tmp_path):
+    with zipfile.ZipFile(tmp_path / "later.nb", "w") as archive:
+        archive.writestr(
+            "model.json", json.dumps({"format": "nodebits", "version": 99, "parts": {}})
+        )
+    with pytest.raises(nb.InputError, match=r"format 99.*Upgrade"):
+        nb.load(tmp_path / "later.nb")
+
+
+def test_a_full_disk_leaves_the_earlier_model_and_no_draft(saved, dense_graph):
+    before, model = saved.read_bytes(), nb.BANE(64).fit(dense_graph)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, limits[1]))
+    try:
+        with pytest.raises(nb.InputError, match=r"Cannot write .*model\.nb"):
+            model.save(saved)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert saved.read_bytes() == before
+    assert list(saved.parent.iterdir()) == [saved]
+
+
+def test_a_kill_during_a_save_leaves_the_earlier_model(saved):
+    before = saved.read_bytes()
+    program = """
+import os, sys, zipfile, nodebits as nb
+model = nb.load(sys.argv[1])
+zipfile.ZipFile.writestr = lambda *_: os.kill(os.getpid(), 9)
+model.save(sys.argv[1])
+"""
+    assert subprocess.run([sys.executable, "-c", program, saved]).returncode == -signal.SIGKILL
+    assert saved.read_bytes() == before
+
+
+def test_saving_over_the_loaded_file_keeps_its_permissions(saved):
+    saved.chmod(0o600)
+    model = nb.load(saved)
+    model.save(saved)
+    assert saved.stat().st_mode & 0o777 == 0o600
+    assert np.array_equal(nb.load(saved).embedding_, model.embedding_)
+
+
+def test_codes_only_keeps_the_encoder(saved, dense_graph):
+    small = saved.with_name("small.nb")
+    nb.load(saved).save(small, codes_only=True)
+    model = nb.load(small)
+    assert small.stat().st_size < saved.stat().st_size / 4
+    assert np.array_equal(model.transform(dense_graph), model.embedding_)
+    for action in (model.links, lambda: model.extend(dense_graph)):
+        with pytest.raises(nb.InputError, match="codes only"):
+            action()
