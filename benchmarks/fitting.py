@@ -82,9 +82,8 @@ def million():
         )
         part = nb.Graph(edges, rng.standard_normal((2100, 128)), ids)
         times.append(timed(partial(model.extend, part), 1)[0])
-    print(
-        f"Adding 100 nodes: median {1e3 * np.median(times):.1f} ms, {np.median(times) / refit:.2%} of a fit."
-    )
+    median = np.median(times)
+    print(f"Adding 100 nodes: median {1e3 * median:.1f} ms, {median / refit:.2%} of a fit.")
 
 
 def node2vec(adjacency, features):

@@ -80,7 +80,7 @@ def test_tf_idf_matches_the_equation(seed):
     counts = random_csr(np.random.default_rng(seed), 30, 40)
     dense = counts.toarray()
     used = dense.any(axis=0)
-    weighted = np.sqrt(dense) * (np.log(31 / (1 + (dense > 0).sum(axis=0))) + 1) ** 1.2
+    weighted = np.sqrt(dense) * (np.log(31 / (1 + (dense > 0).sum(axis=0))) + 1) ** 1.3
     weighted /= np.maximum(np.linalg.norm(weighted, axis=1, keepdims=True), 1e-30)
     actual = Weighting.fit(counts, reweigh=True).apply(counts).toarray()
     np.testing.assert_allclose(actual, weighted[:, used], atol=1e-5)
@@ -88,7 +88,7 @@ def test_tf_idf_matches_the_equation(seed):
 
 def test_leading_subspace_keeps_nearly_all_that_the_svd_keeps(word_graph):
     words = word_graph.features
-    basis = leading_subspace(words, 40, np.random.default_rng(0))
+    basis = leading_subspace(words, 40, 3, np.random.default_rng(0))
     np.testing.assert_allclose(basis.T @ basis, np.eye(40), atol=1e-4)
     best = np.square(np.linalg.svd(words.toarray(), compute_uv=False)[:40]).sum()
     assert np.square(words @ basis).sum() > 0.9 * best

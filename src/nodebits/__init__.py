@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from nodebits import baselines as baselines
     from nodebits import datasets as datasets
     from nodebits import evaluation as evaluation
     from nodebits.embedding import Embedding as Embedding
@@ -18,17 +19,19 @@ if TYPE_CHECKING:
     from nodebits.loading import load as load
     from nodebits.models.bane import BANE as BANE
     from nodebits.models.embedder import Embedder as Embedder
+    from nodebits.models.hierarchical import HierarchicalClassifier as HierarchicalClassifier
     from nodebits.models.lqanr import LQANR as LQANR
     from nodebits.models.tuning import tune as tune
     from nodebits.readers import read_graph as read_graph
     from nodebits.storage.exports import export as export
 
-_MODULES = ("datasets", "evaluation")
+_MODULES = ("baselines", "datasets", "evaluation")
 _HOMES = {
     "BANE": "models.bane",
     "Embedder": "models.embedder",
     "Embedding": "embedding",
     "Graph": "graph",
+    "HierarchicalClassifier": "models.hierarchical",
     "Hits": "embedding",
     "InputError": "errors",
     "LQANR": "models.lqanr",

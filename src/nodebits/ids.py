@@ -68,7 +68,8 @@ def join_ids(parts: list[np.ndarray]) -> np.ndarray:
 def sorted_ids(ids: np.ndarray) -> np.ndarray:
     """The distinct ids, ascending."""
     if ids.dtype == object:
-        return object_array(sorted(dict.fromkeys(ids.tolist())))
+        ascending = np.all(ids[1:] > ids[:-1])
+        return ids if ascending else object_array(sorted(dict.fromkeys(ids.tolist())))
     ids = np.sort(ids)
     return ids[np.concatenate([[True], ids[1:] != ids[:-1]])[: len(ids)]]
 

@@ -18,15 +18,26 @@ METHODS = {
     "embedder": ("models.embedder", "Embedder"),
     "bane": ("models.bane", "BANE"),
     "lqanr": ("models.lqanr", "LQANR"),
+    "sketchbane": ("baselines", "SketchBANE"),
+    "deepwalk": ("baselines", "DeepWalk"),
+    "node2vec": ("baselines", "Node2Vec"),
+    "tadw": ("baselines", "TADW"),
+    "hsca": ("baselines", "HSCA"),
+    "lane": ("baselines", "LANE"),
+    "vgae": ("baselines", "VGAE"),
+}
+CLASSIFIERS = {
+    "hierarchical": ("models.hierarchical", "HierarchicalClassifier"),
+    "graphsage": ("baselines", "GraphSAGE"),
 }
 
 
-def method_class(name: str) -> Any:
+def method_class(name: str, methods: dict[str, tuple[str, str]] = METHODS) -> Any:
     """The estimator that a command-line name or a class name stands for."""
-    for key, (module, title) in METHODS.items():
+    for key, (module, title) in methods.items():
         if name.lower() in (key, title.lower()):
             return getattr(importlib.import_module(f"nodebits.{module}"), title)
-    raise InputError(f"There is no method {name!r}. Choose from: {', '.join(METHODS)}.")
+    raise InputError(f"There is no method {name!r}. Choose from: {', '.join(methods)}.")
 
 
 class SavedModel:
@@ -45,7 +56,7 @@ class SavedModel:
         return self.archive.read("names")
 
     @cached_property
-    def _graph(self) -> "Graph | None":
+    def kept_graph(self) -> "Graph | None":
         from nodebits.graph import Graph
         from nodebits.table import Table
 
@@ -55,17 +66,17 @@ class SavedModel:
 
     @property
     def graph(self) -> "Graph":
-        if self._graph is None:
+        if self.kept_graph is None:
             raise InputError(
                 f"{self.archive.path} was saved with codes only, so it has no edges, labels or "
                 "columns. Embed again without --codes-only."
             )
-        return self._graph
+        return self.kept_graph
 
     @cached_property
     def model(self) -> Any:
-        model = method_class(self.about["method"])(**self.about["parameters"])
-        model.restore(self.archive, self.embedding, self._graph)
+        model = method_class(self.about["method"], METHODS | CLASSIFIERS)(**self.about["parameters"])
+        model.restore(self.archive, self.embedding, self.kept_graph)
         return model
 
 

@@ -7,7 +7,7 @@ import sys
 import typer
 
 from nodebits import __version__
-from nodebits.cli import embedding, inspecting, scoring, searching
+from nodebits.cli import embedding, inspecting, reporting, scoring, searching, training
 from nodebits.errors import InputError
 
 app = typer.Typer(
@@ -29,6 +29,10 @@ for command in (
     embedding.update,
     inspecting.export,
     inspecting.info,
+    training.train,
+    training.predict,
+    reporting.report,
+    reporting.reproduce,
 ):
     app.command()(command)
 

@@ -20,6 +20,7 @@ Output = Annotated[
     Path | None, Option("-o", "--output", help="Write to this .csv, .tsv or .parquet file.")
 ]
 Seed = Annotated[int, Option(help="The same seed gives the same result.")]
+Settings = Annotated[list[str] | None, Option("--set", metavar="NAME=VALUE", help="Any other parameter, as in Python.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
@@ -111,7 +112,7 @@ class Input:
 class Method:
     """Which method to fit. An option that is not given keeps the method's own default."""
 
-    method: Annotated[str, Option(help="embedder, bane or lqanr.")] = "embedder"
+    method: Annotated[str, Option(help="embedder, bane, lqanr, sketchbane, deepwalk, node2vec, tadw, hsca, lane or vgae.")] = "embedder"
     dimensions: Annotated[
         int | None, Option(help="The length of a code. Default: 128 for embedder.")
     ] = None
@@ -123,36 +124,35 @@ class Method:
     levels: Annotated[int | None, Option(help="Values per dimension for lqanr: 2, 3, 5, 7...")] = (
         None
     )
-    settings: Annotated[
-        list[str] | None,
-        Option("--set", metavar="NAME=VALUE", help="Any other parameter, as in Python."),
-    ] = None
+    settings: Settings = None
     seed: Seed = 0
 
     def build(self) -> dict[str, Any]:
         """Each method in the comma-separated list, with the given options that it takes."""
-        from nodebits.loading import method_class
+        from nodebits.loading import METHODS
 
-        given = {
-            name: getattr(self, name) for name in ("dimensions", "task", "hops", "gamma", "levels")
-        }
-        given = {name: value for name, value in given.items() if value is not None}
-        given |= dict(map(_setting, self.settings or ()))
-        models = {
-            name.strip(): method_class(name.strip())(random_state=self.seed)
-            for name in self.method.split(",")
-        }
-        taken = {name for model in models.values() for name in model.get_params()}
-        if unknown := [name for name in given if name not in taken]:
-            raise InputError(
-                f"The method {self.method} has no setting {unknown[0]!r}. "
-                f"It takes: {', '.join(sorted(taken))}. Choose another with --method."
-            )
-        for model in models.values():
-            model.set_params(
-                **{name: value for name, value in given.items() if name in model.get_params()}
-            )
-        return models
+        given = {name: getattr(self, name) for name in ("dimensions", "task", "hops", "gamma", "levels")}
+        return configured(self.method.replace(" ", "").split(","), METHODS, given, self.settings, self.seed)
+
+
+def configured(
+    names: list[str], methods: dict[str, Any], given: dict[str, Any], settings: list[str] | None, seed: int
+) -> dict[str, Any]:
+    """The named estimators. Each gets the settings that it takes, and none may go unused."""
+    from nodebits.loading import method_class
+
+    given = {name: value for name, value in given.items() if value is not None}
+    given |= dict(map(_setting, settings or ()))
+    models = {name: method_class(name, methods)(random_state=seed) for name in names}
+    taken = {name for model in models.values() for name in model.get_params()}
+    if unknown := [name for name in given if name not in taken]:
+        raise InputError(
+            f"The method {','.join(names)} has no setting {unknown[0]!r}. "
+            f"It takes: {', '.join(sorted(taken))}. Choose another with --method."
+        )
+    for model in models.values():
+        model.set_params(**{name: value for name, value in given.items() if name in model.get_params()})
+    return models
 
 
 def _setting(text: str) -> tuple[str, Any]:

@@ -8,7 +8,6 @@ import scipy.sparse as sp
 from nodebits.kernels.blocks import map_rows, row_blocks, run_tasks, sum_rows
 from nodebits.kernels.sparse import multiply_rows
 
-_POWER_STEPS = 3
 _NEGLIGIBLE = 1e-12  # relative size of a Gram eigenvalue that is only float32 rounding
 
 
@@ -47,11 +46,11 @@ def orthonormal_columns(matrix: np.ndarray) -> np.ndarray:
     return multiply(matrix, vectors[:, :kept] / np.sqrt(np.maximum(values[:kept], 1e-60)))
 
 
-def leading_subspace(matrix: Any, rank: int, rng: np.random.Generator) -> np.ndarray:
+def leading_subspace(matrix: Any, rank: int, steps: int, rng: np.random.Generator) -> np.ndarray:
     """A basis near the span of the leading right singular vectors, by subspace iteration."""
     transposed = matrix.T.tocsr() if sp.issparse(matrix) else matrix.T
     scores = rng.random((matrix.shape[0], rank), np.float32) - np.float32(0.5)
-    for _ in range(_POWER_STEPS - 1):
+    for _ in range(steps - 1):
         scores = multiply(matrix, orthonormal_columns(multiply(transposed, scores)))
     return orthonormal_columns(multiply(transposed, scores))
 

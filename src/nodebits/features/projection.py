@@ -7,11 +7,13 @@ import numpy as np
 import scipy.sparse as sp
 
 from nodebits.features.algebra import leading_subspace, multiply
+from nodebits.kernels.blocks import sample_rows
 from nodebits.kernels.dense import to_fixed, unit_rows
 from nodebits.kernels.sparse import weigh_rows
 
 MAX_SPARSE_COLUMNS = 2**17  # the commonest are kept, which bounds a model's size
-_IDF_POWER = 1.2
+_ROWS_PER_COLUMN, _FEWEST_ROWS = 16, 8192  # enough to find the leading directions
+_IDF_POWER = 1.3
 _UNEVEN_SCALES = 30  # dense columns whose spreads differ by more than this are standardised
 
 
@@ -110,7 +112,10 @@ class Projection:
         weighting = Weighting.fit(sample, reweigh)
         if len(weighting.scales) <= rank:
             return cls(weighting, None)
-        return cls(weighting, leading_subspace(weighting.apply(sample), rank, rng))
+        enough = max(_ROWS_PER_COLUMN * len(weighting.scales), _FEWEST_ROWS)
+        if sample.shape[0] > enough:
+            sample = sample[sample_rows(sample.shape[0], enough, rng)]
+        return cls(weighting, leading_subspace(weighting.apply(sample), rank, 5 if reweigh else 3, rng))
 
     @property
     def rank(self) -> int:

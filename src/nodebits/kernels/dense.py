@@ -45,5 +45,13 @@ def to_fixed(block: np.ndarray) -> np.ndarray:
     return out
 
 
+@float_kernel
+def _scale_to_float(values: np.ndarray, out: np.ndarray) -> None:
+    for place in range(len(values)):
+        out[place] = np.float32(values[place]) * np.float32(1 / FIXED_ONE)
+
+
 def to_float(block: np.ndarray) -> np.ndarray:
-    return np.multiply(block, np.float32(1 / FIXED_ONE), dtype=np.float32)
+    out = np.empty(block.shape, np.float32)
+    _scale_to_float(block.ravel(), out.ravel())
+    return out

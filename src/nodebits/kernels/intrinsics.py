@@ -17,6 +17,7 @@ intrinsic: Any = extending.intrinsic  # its stubs count the typing context as an
 LANES = 64
 """Codes compared at once. A comparison's outcome is one bit each of an int64."""
 
+_STREAM_AHEAD = 1024  # words
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
 _VECTOR = ir.VectorType(_I64, LANES)
 
@@ -37,6 +38,11 @@ class _LanesModel(models.PrimitiveModel):
 def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     kind = ir.FunctionType(result, [argument.type for argument in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
+def _prefetch(builder: Any, place: Any) -> None:
+    place = builder.bitcast(place, ir.IntType(8).as_pointer())
+    _call(builder, "llvm.prefetch.p0", ir.VoidType(), place, _I32(0), _I32(2), _I32(1))
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any) -> Any:
@@ -152,6 +158,7 @@ def transpose_words(typing: Any, data: Any, at: Any, words: Any, tile: Any, to: 
             first = builder.gep(source, [builder.mul(loop.index, _I64(8 * count))])
             rows = builder.load(builder.bitcast(first, eight_rows.as_pointer()), align=1)
             for word in range(count):
+                _prefetch(builder, builder.gep(first, [_I64(_STREAM_AHEAD + 8 * word)]))
                 pick = ir.VectorType(_I32, 8)(list(range(word, 8 * count, count)))
                 lane = builder.add(builder.mul(loop.index, _I64(8)), _I64(word * LANES))
                 place = builder.bitcast(builder.gep(target, [lane]), eight_words.as_pointer())
@@ -165,7 +172,6 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
     """Start loading the cache line of the array's flat element ``index``. It cannot fault."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        place = _address(context, builder, signature, arguments, ir.IntType(8))
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), place, _I32(0), _I32(2), _I32(1))
+        _prefetch(builder, _address(context, builder, signature, arguments, _I64))
 
     return types.void(array, types.int64), generate

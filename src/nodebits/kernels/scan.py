@@ -25,7 +25,6 @@ from nodebits.kernels.intrinsics import (
     lanes_subtract,
     lanes_xor,
     load_word,
-    prefetch,
     trailing_zeros,
     transpose_words,
 )
@@ -69,9 +68,9 @@ def _load_group(
     tile: np.ndarray,
     to: int,
 ) -> None:
-    """Lay up to LANES rows out as [word, plane, lane]: the sign, then one plane a magnitude."""
-    at = first * row_bytes
-    if magnitudes == 0 and rows == LANES:
+    """Lay up to LANES rows out as [plane, word, lane]: the sign, then one plane a magnitude."""
+    at, words = first * row_bytes, (plane_bytes + 7) // 8
+    if magnitudes <= 1 and rows == LANES and plane_bytes % 8 == 0:
         # A constant stride compiles to vector shuffles, which a single query's speed rests on.
         if row_bytes == 8:
             return transpose_words(data, at, 1, tile, to)
@@ -85,19 +84,25 @@ def _load_group(
             return transpose_words(data, at, 6, tile, to)
         if row_bytes == 64:
             return transpose_words(data, at, 8, tile, to)
-    for offset in range(0, plane_bytes, 8):
-        length = min(8, plane_bytes - offset)
+        if row_bytes == 96:
+            return transpose_words(data, at, 12, tile, to)
+        if row_bytes == 128:
+            return transpose_words(data, at, 16, tile, to)
+    for word in range(words):
+        length, start = min(8, plane_bytes - 8 * word), at + 8 * word
         for lane in range(rows):
-            tile[np.uint64(to + lane)] = _word_at(data, at + lane * row_bytes + offset, length)
+            tile[np.uint64(to + word * LANES + lane)] = _word_at(
+                data, start + lane * row_bytes, length
+            )
         for index in range(1, magnitudes + 1):
-            to += LANES
-            lanes_store(tile, to, lanes_of(-1))
+            place = to + (index * words + word) * LANES
+            lanes_store(tile, place, lanes_of(-1))
             for bit in range(row_bytes // plane_bytes - 1):
-                start, invert = at + (bit + 1) * plane_bytes + offset, (index >> bit & 1) - 1
+                plane, invert = start + (bit + 1) * plane_bytes, (index >> bit & 1) - 1
                 for lane in range(rows):
-                    word = _word_at(data, start + lane * row_bytes, length)
-                    tile[np.uint64(to + lane)] &= word ^ invert
-        to += LANES
+                    tile[np.uint64(place + lane)] &= (
+                        _word_at(data, plane + lane * row_bytes, length) ^ invert
+                    )
 
 
 @inlined
@@ -124,13 +129,13 @@ def _subtract_product(
 ) -> Any:
     # -x.y is the sum over magnitudes a, b of 2^(a+b) (opposite signs - equal signs).
     for word in range(words):
-        signs = word * (magnitudes + 1) * LANES
+        signs, plane = word * LANES, words * LANES
         query = lanes_of(queries[np.uint64(query_at + signs)])
         differ = lanes_xor(lanes_load(tile, at + signs), query)
         for a in range(magnitudes):
             for b in range(magnitudes):
-                query = lanes_of(queries[np.uint64(query_at + signs + (b + 1) * LANES)])
-                both = lanes_and(lanes_load(tile, at + signs + (a + 1) * LANES), query)
+                query = lanes_of(queries[np.uint64(query_at + signs + (b + 1) * plane)])
+                both = lanes_and(lanes_load(tile, at + signs + (a + 1) * plane), query)
                 opposite = lanes_and(both, differ)
                 equal = lanes_xor(both, opposite)
                 count = lanes_subtract(lanes_popcount(opposite), lanes_popcount(equal))
@@ -205,8 +210,6 @@ def scan_planes(
         groups = min(tile_groups, (rows - base + LANES - 1) // LANES)
         for group in range(groups):
             first = base + group * LANES
-            for line in range(row_bytes):
-                prefetch(data, first * row_bytes + 4096 + 64 * line)
             count, to = min(LANES, rows - first), group * group_words
             _load_group(data, first, count, row_bytes, plane_bytes, magnitudes, tile, to)
         for query in range(len(queries)):

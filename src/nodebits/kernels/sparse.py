@@ -6,6 +6,7 @@ from nodebits.kernels.compiler import float_kernel, inlined
 from nodebits.kernels.intrinsics import prefetch
 
 _PREFETCH_AHEAD = 16  # entries
+_CACHED_BYTES = 2**24  # a smaller matrix is in cache, where prefetching only costs time
 
 
 @inlined
@@ -20,7 +21,7 @@ def _weighted_sum(
     """Add the source rows that entries ``start`` to ``stop`` name, four at a time."""
     width, last = source.shape[1], len(indices) - 1
     for entry in range(start, stop, 4):
-        for ahead in range(entry, min(entry + 4, stop)):
+        for ahead in range(entry, min(entry + 4, stop) if source.nbytes > _CACHED_BYTES else 0):
             coming = np.int64(indices[min(ahead + _PREFETCH_AHEAD, last)]) * width
             for offset in range(0, width, 64 // source.itemsize):
                 prefetch(source, coming + offset)

@@ -41,37 +41,18 @@ def outline(graph: Graph, columns: list[str]) -> Graph:
     return graph.replace(features=Table(kept) if kept else None, edge_times=None, notes=[])
 
 
-class Model(BaseEstimator):
-    """An estimator that gives each node a code. Subclasses supply ``_fit`` and their state."""
+class Estimator(BaseEstimator):
+    """What every fitted model offers: its codes, its graph, links and saving."""
 
     state_classes: ClassVar[tuple[type, ...]] = ()
     """The dataclasses that a saved model of this kind may hold."""
     saved_attributes: ClassVar[tuple[str, ...]] = ()
 
-    dimensions: int
     random_state: int | None
     embedding_: Embedding
+    _reading: dict[str, Any]
     summary_: list[str]
     """What the method made of the features, and what it chose."""
-
-    def fit(self, graph: Any, y: Any = None) -> Self:
-        """Learn the encoder, and keep the graph's codes as ``embedding_``."""
-        graph = as_graph(graph)
-        check_integer("dimensions", self.dimensions, 1, MAX_DIMENSIONS)
-        with single_threaded_blas():
-            self._fit(graph, y, self._generator())
-        self._reading = graph.reading
-        return self
-
-    def fit_transform(self, graph: Any, y: Any = None) -> Embedding:
-        return self.fit(graph, y).embedding_
-
-    def transform(self, graph: Any) -> Embedding:
-        """Codes for every node of a graph, in the space of the fitted ones."""
-        raise NotImplementedError
-
-    def _fit(self, graph: Graph, y: Any, rng: np.random.Generator) -> None:
-        raise NotImplementedError
 
     def _generator(self) -> np.random.Generator:
         if self.random_state is not None:
@@ -79,7 +60,7 @@ class Model(BaseEstimator):
         return np.random.default_rng(self.random_state)
 
     def _check_fitted(self) -> None:
-        if not hasattr(self, "embedding_"):
+        if not hasattr(self, "summary_"):
             from sklearn.exceptions import NotFittedError
 
             raise NotFittedError(f"This {type(self).__name__} is not fitted. Call fit first.")
@@ -130,3 +111,28 @@ class Model(BaseEstimator):
         about = archive.read("about")
         self.summary_, self._reading = about["summary"], about["reading"]
         self.embedding_, self._graph = embedding, graph
+
+
+class Model(Estimator):
+    """A method that learns codes without labels. Subclasses supply ``_fit`` and ``transform``."""
+
+    dimensions: int
+
+    def fit(self, graph: Any, y: Any = None) -> Self:
+        """Learn the encoder, and keep the graph's codes as ``embedding_``."""
+        graph = as_graph(graph)
+        check_integer("dimensions", self.dimensions, 1, MAX_DIMENSIONS)
+        with single_threaded_blas():
+            self._fit(graph, y, self._generator())
+        self._reading = graph.reading
+        return self
+
+    def fit_transform(self, graph: Any, y: Any = None) -> Embedding:
+        return self.fit(graph, y).embedding_
+
+    def transform(self, graph: Any) -> Embedding:
+        """Codes for every node of a graph, in the space of the fitted ones."""
+        raise NotImplementedError
+
+    def _fit(self, graph: Graph, y: Any, rng: np.random.Generator) -> None:
+        raise NotImplementedError

@@ -12,7 +12,7 @@ from nodebits.splits import undirected
 
 HOPS = 6
 _PAIRS = 2**15
-_DAMPING = 0.5
+_DAMPING = 0.4
 _MOST_SMOOTHING = 0.98
 
 

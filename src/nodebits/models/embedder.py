@@ -112,7 +112,7 @@ class Embedder(PipelineModel):
                 else mix.hop_at(graph, rows, mixed)
             )
             # Structure has little noise, so more of its directions are worth their bits.
-            usual = default_rank(self.dimensions * (3 if structural else 1))
+            usual = default_rank(self.dimensions * (5 if structural else 1))
             rank = min(rank or (usual if self.binary else self.dimensions), self.dimensions)
             quantiser, settled = fit_hyperplanes(
                 mixed[rows],

@@ -7,16 +7,16 @@ from nodebits.kernels.blocks import map_rows, sum_rows
 from nodebits.kernels.dense import unit_rows
 from nodebits.models.quantisers import PlaneQuantiser
 
-_NOISE_FLOOR = 18  # times noise^0.9 and the median strength: where a direction fades
+_NOISE_FLOOR = 11  # times noise^0.9 and the median strength: where a direction fades
 _LEAST_FLOOR = 0.4  # times the mean strength, for features with hardly any noise
-_SETTLING_STEPS = 10
-_SETTLED_RANK = 32
+_SETTLING_STEPS = 30
+_SETTLED_RANK = 64
 _MEDIAN_ROWS = 4096
 
 
 def default_rank(dimensions: int) -> int:
-    """57 directions for 128 bits. More bits can resolve more."""
-    return round(5 * dimensions**0.5)
+    """45 directions for 128 bits. More bits can resolve more."""
+    return round(4 * dimensions**0.5)
 
 
 def fit_hyperplanes(

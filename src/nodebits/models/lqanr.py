@@ -15,6 +15,8 @@ from nodebits.kernels.blocks import sample_rows, sum_rows
 from nodebits.models.pipeline import TRAINING_ROWS, Pipeline, PipelineModel, project_as_published
 from nodebits.models.quantisers import AdmmQuantiser, admm, code_moments
 
+_FEWEST_ROWS = 4096  # each training row holds every hop, so LQANR samples fewer than BANE
+
 
 class LQANR(PipelineModel):
     """Low-bit quantisation for attributed network representation.
@@ -83,7 +85,9 @@ class LQANR(PipelineModel):
 
         source, projected = project_as_published(graph, self.rank, rng)
         walks = [Walk(adjacency) for adjacency in directions(graph)]
-        rows = sample_rows(graph.node_count, TRAINING_ROWS, rng)
+        rows = sample_rows(
+            graph.node_count, min(max(40 * self.dimensions, _FEWEST_ROWS), TRAINING_ROWS), rng
+        )
         hops = sample_hops(walks, projected, self.hops, rows).reshape(len(rows), self.hops + 1, -1)
         start = rng.random((len(rows), self.dimensions), np.float32) * 2 - 1
         codes = np.copysign(np.float32(1), start) if self.levels == 2 else np.rint(start)

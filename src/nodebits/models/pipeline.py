@@ -36,6 +36,13 @@ class Source:
     def project(self, graph: Graph, whole: bool = True) -> np.ndarray:
         return self.features.project(self.features.inputs(graph, whole), self.projection)
 
+    def project_floats(self, graph: Graph) -> np.ndarray:
+        inputs, encode = self.features.inputs(graph), self.features.encode
+        return map_rows(lambda block: self.projection.project(encode(block)), inputs, size=8192)
+
+
+SOURCE_CLASSES = (Source, FeatureEncoder, Landmarks, Projection, Weighting, *blocks.Block.__args__)
+
 
 def reproject(sources: list[Source], graph: Graph, projected: np.ndarray) -> np.ndarray:
     """The projected columns after the edges have changed: only structure is computed again."""
@@ -70,17 +77,7 @@ class Pipeline:
 class PipelineModel(Model):
     """A model whose encoder also serves nodes that arrive after fitting."""
 
-    state_classes = (
-        Pipeline,
-        Source,
-        FeatureEncoder,
-        Landmarks,
-        Projection,
-        Weighting,
-        HopMix,
-        *blocks.Block.__args__,
-        *quantisers.Quantiser.__args__,
-    )
+    state_classes = (*SOURCE_CLASSES, Pipeline, HopMix, *quantisers.Quantiser.__args__)
     pipeline_: Pipeline
     _store: NodeStore | None
 

@@ -10,7 +10,7 @@ from nodebits.errors import InputError
 from nodebits.graph import Graph
 from nodebits.kernels import progress
 from nodebits.kernels.blocks import sample_rows, single_threaded_blas
-from nodebits.labels import as_labels, known_classes
+from nodebits.labels import known_classes, mark_unlabelled
 from nodebits.models.base import as_graph
 
 _MOST_LABELS = 10_000
@@ -39,15 +39,7 @@ def best_settings(model: Any, graph: Graph, y: Any) -> tuple[dict[str, Any], str
     """The candidate with the least loss, if it beats the model as it is by a standard error."""
     if not hasattr(model, "candidates"):
         raise InputError(f"{type(model).__name__} has no settings to tune.")
-    labels = None if y is None else as_labels(y, graph.node_count)
-    if (
-        labels is not None
-        and labels.ndim == 1
-        and labels.dtype.kind in "if"
-        and not np.all(np.abs(labels) == 1)
-    ):
-        labels = np.where(labels == -1, np.nan, labels)  # scikit-learn's mark for "unlabelled"
-    rows, _, targets = known_classes(labels, graph.node_count)
+    rows, _, targets = known_classes(mark_unlabelled(y, graph.node_count), graph.node_count)
     kept = sample_rows(len(rows), _MOST_LABELS, np.random.default_rng(0))
     candidates: list[dict[str, Any]] = [{}, *model.candidates(graph)]
     losses = []

@@ -111,7 +111,7 @@ def _check_overlap(edges: EdgeList, table: NodeTable) -> None:
         raise InputError(
             f"No id in {table.where}, such as {table.ids[:1].tolist()[0]!r} in column "
             f"{table.id_name!r}, occurs in {edges.where}, which has ids such as "
-            f"{edges.ids[:1].tolist()[0]!r}. Name the right columns with --id, --source and --target."
+            f"{edges.ids[:1].tolist()[0]!r}. Name the columns with --id, --source and --target."
         )
 
 

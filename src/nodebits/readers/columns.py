@@ -178,7 +178,7 @@ class JoinedColumns:
                 find_column(asked, self.seen, "The node table")
             if role in self.roles:
                 self.notes.append(
-                    f"{role.capitalize()}s: column {self.role_names[role]!r}, which is not a feature."
+                    f"{role.capitalize()}s: column {self.role_names[role]!r} (not a feature)."
                 )
         everything = self.columns | {
             name: self.roles[role] for role, name in self.role_names.items()

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from nodebits.errors import InputError
-from nodebits.ids import as_ids
 from nodebits.readers import names
 from nodebits.readers.files import File
+from nodebits.readers.numbering import number_ends
 from nodebits.readers.options import ReadOptions
 from nodebits.readers.parts import EdgeColumns, EdgeList
-from nodebits.readers.tables import Database, RawTable, open_database, open_typed
+from nodebits.readers.tables import RawTable, open_database, open_typed
 from nodebits.readers.text import TextTable
 from nodebits.table import column_key, find_column
 
@@ -76,9 +76,9 @@ def _read_rows(table: RawTable, options: ReadOptions) -> EdgeList:
     places = [table.names.index(name) for name in roles.names]
     table.load(sorted({*ends, *places}), list(ends))
     as_text = not all(map(table.has_integers, ends))
-    source, target = (table.id_expression(place, as_text) for place in ends)
+    source, target = (table.id_expression(place, as_text, trimmed=False) for place in ends)
     table.database.run(f"CREATE VIEW ends AS SELECT {source} AS a, {target} AS b FROM data")
-    edges = _number_ends(table.database, table.where)
+    edges = number_ends(table.database, table.where)
     edges.notes += table.notes
     layout = table.layout if isinstance(table, TextTable) else None
     if layout is None or layout.names is not None:
@@ -96,36 +96,13 @@ def _read_rows(table: RawTable, options: ReadOptions) -> EdgeList:
     return roles.apply(edges, dict(zip(roles.names, table.columns(places), strict=True)))
 
 
-def _number_ends(database: Database, where: str, more_ids: str = "") -> EdgeList:
-    """Number the ids in the view ``ends(a, b)``, keeping the order of its rows."""
-    every_id = f"SELECT a AS id FROM ends UNION SELECT b FROM ends {more_ids}"
-    database.run(f"CREATE TABLE ids AS {every_id} ORDER BY 1")
-    (ids,) = database.arrays("SELECT id FROM ids")
-    if np.ma.is_masked(ids):
-        row, *given = database.run(
-            "SELECT * FROM (SELECT row_number() OVER (), a, b FROM ends) "
-            "WHERE a IS NULL OR b IS NULL"
-        ).fetchone() or (0,)
-        found = next((f" beside {end!r}" for end in given if end is not None), "")
-        raise InputError(f"{where}: row {row:,} lacks an end{found}. Complete or remove the row.")
-    # Joins do not keep order, so the rows carry their numbers through.
-    rows, first, second = database.arrays(
-        """SELECT (row - 1)::UINTEGER, x.rowid::INTEGER AS a, y.rowid::INTEGER AS b
-        FROM (SELECT row_number() OVER () AS row, a, b FROM ends) e
-        JOIN ids x ON e.a = x.id JOIN ids y ON e.b = y.id"""
-    )
-    sources, targets = np.empty_like(first), np.empty_like(second)
-    sources[rows], targets[rows] = first, second
-    return EdgeList(where, as_ids(np.ma.getdata(ids)), sources, targets)
-
-
 def _read_lists(table: TextTable) -> EdgeList:
     table.load_lines()
     table.database.run(
         "CREATE VIEW ends AS SELECT rtrim(words[1], ':') AS a, unnest(words[2:]) AS b FROM lines"
     )
-    edges = _number_ends(
-        table.database, table.where, "UNION SELECT rtrim(words[1], ':') FROM lines"
+    edges = number_ends(
+        table.database, table.where, "UNION ALL SELECT rtrim(words[1], ':') FROM lines"
     )
     edges.notes.append(f"Read {table.where} as an adjacency list: a node, then its neighbours.")
     return edges
@@ -138,7 +115,7 @@ def _read_networkx_lines(table: TextTable, options: ReadOptions) -> EdgeList:
     pattern = "'weight': ([^,}]+)"
     table.database.run("UPDATE data SET c2 = regexp_extract(c2, $pattern, 1)", pattern=pattern)
     table.database.run("CREATE VIEW ends AS SELECT c0 AS a, c1 AS b FROM data")
-    edges = _number_ends(table.database, table.where)
+    edges = number_ends(table.database, table.where)
     weights: Any = table.columns([2])[0]
     unweighted = weights != weights
     columns = {} if unweighted.all() else {"weight": np.where(unweighted, 1, weights)}

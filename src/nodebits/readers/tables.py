@@ -35,7 +35,7 @@ class Database:
         return self.connection.execute(query, parameters or None)
 
     def arrays(self, query: str) -> list[Any]:
-        return list(self.run(query).fetchnumpy().values())
+        return list(self.connection.sql(query).fetchnumpy().values())
 
 
 @contextmanager
@@ -73,7 +73,7 @@ class RawTable:
     def load(self, wanted: list[int], texts: list[int]) -> None:
         """Put the ``wanted`` columns in ``data``. Those in ``texts`` are never retyped."""
 
-    def id_expression(self, place: int, as_text: bool = False) -> str:
+    def id_expression(self, place: int, as_text: bool = False, trimmed: bool = True) -> str:
         """SQL for a column of ids: integers as they are, else trimmed text, and NULL if blank."""
         kind = self.types[place]
         if _INTEGER_TYPE.fullmatch(kind) and not as_text:
@@ -81,7 +81,7 @@ class RawTable:
         text = f"c{place}::VARCHAR"
         if kind in ("DOUBLE", "FLOAT"):
             return f"nullif(regexp_replace({text}, '\\.0$', ''), 'nan')"
-        return f"nullif(trim({text}), '')"
+        return f"nullif(trim({text}), '')" if trimmed else text
 
     def has_integers(self, place: int) -> bool:
         return _INTEGER_TYPE.fullmatch(self.types[place]) is not None

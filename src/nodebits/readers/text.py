@@ -125,7 +125,7 @@ class TextTable(RawTable):
         )
         # Rows of bare separators, and the header again where files were joined end to end.
         first = next((place for place in wanted if self.types[place] == "VARCHAR"), wanted[0])
-        empty = f"coalesce(trim(c{first}::VARCHAR), '') = '' AND trim(concat({cells})) = ''"
+        empty = f"CASE WHEN c{first}::VARCHAR >= '!' THEN false ELSE trim(concat({cells})) = '' END"
         repeated = "false"
         names: dict[str, str] = {}
         if self.layout.names and len(wanted) > 1:

@@ -1,0 +1,45 @@
+"""What the baselines that learn one free vector for each node have in common."""
+
+from typing import Any
+
+import numpy as np
+
+from nodebits.embedding import Embedding
+from nodebits.errors import InputError
+from nodebits.features.encoder import FeatureEncoder
+from nodebits.features.projection import Weighting
+from nodebits.graph import Graph
+from nodebits.models.base import Model, as_graph, outline
+
+
+class Transductive(Model):
+    """A method without an encoder. Subclasses supply ``_vectors``."""
+
+    def _vectors(self, graph: Graph, y: Any, rng: np.random.Generator) -> np.ndarray:
+        raise NotImplementedError
+
+    def _fit(self, graph: Graph, y: Any, rng: np.random.Generator) -> None:
+        self._features: FeatureEncoder | None = None
+        vectors = self._vectors(graph, y, rng)
+        # A tiny graph can have fewer directions than were asked for.
+        vectors = np.pad(vectors, [(0, 0), (0, self.dimensions - vectors.shape[1])])
+        self.embedding_ = Embedding(vectors, graph.ids)
+        self._graph = outline(graph, self._features.column_names if self._features else [])
+        self.summary_ = self._features.describe() if self._features else ["Features: not used by this method."]
+
+    def _unit_features(self, graph: Graph, rng: np.random.Generator, reweigh: bool = False) -> Any:
+        """Encoded features as unit rows, and sparse if they were."""
+        self._features, inputs, sample = FeatureEncoder.fit(graph, rng)
+        weighting = Weighting.fit(sample, reweigh and not self._features.is_balanced)
+        return weighting.apply(self._features.encode(inputs))
+
+    def transform(self, graph: Any) -> Embedding:
+        """The fitted codes of a graph's nodes. This method cannot embed new ones."""
+        self._check_fitted()
+        ids = as_graph(graph).ids
+        if len(new := ids[self.embedding_.index.find(ids) < 0]):
+            raise InputError(
+                f"{type(self).__name__} cannot embed new nodes, such as {new.tolist()[0]!r}. "
+                "Fit it again, or use the default method, BANE or LQANR."
+            )
+        return self.embedding_.select(ids)
