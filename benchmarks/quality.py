@@ -1,5 +1,8 @@
 """The default Embedder's accuracy, by the protocols in docs/evaluation.md."""
 
+import functools
+from pathlib import Path
+
 import numpy as np
 import reference
 from common import EIGHT, header, load, micro_f1, row, run
@@ -10,8 +13,8 @@ import nodebits as nb
 from nodebits.evaluation import evaluate, retrieval
 
 
-def precision(codes, labels):
-    return 100 * retrieval(codes, labels).mean("precision@10")
+def precision(codes, labels, repeats=3):
+    return 100 * retrieval(codes, labels, repeats=repeats).mean("precision@10")
 
 
 def with_mean(names, measure):
@@ -80,19 +83,42 @@ def new_nodes():
 
 
 def lengths():
-    def mean_scores(**settings):
+    """Also draws the README's plot."""
+    from matplotlib.figure import Figure
+
+    lines = {}
+
+    @functools.cache
+    def mean_scores(line, dimensions):
         scores = []
         for graph in map(load, EIGHT):
-            codes = nb.Embedder(**settings).fit_transform(graph)
-            scores.append(
-                [micro_f1(codes, graph.labels, repeats=3), precision(codes, graph.labels)]
+            model = (
+                nb.BANE(dimensions)
+                if line == "BANE"
+                else nb.Embedder(dimensions, binary=line == "bits")
             )
-        return "{:.1f} / {:.1f}".format(*np.mean(scores, axis=0))
+            codes = model.fit_transform(graph)
+            scores.append(
+                [micro_f1(codes, graph.labels, repeats=2), precision(codes, graph.labels, 1)]
+            )
+        means = np.mean(scores, axis=0)
+        lines.setdefault(line, {})[codes.bytes_per_node] = means[0]
+        return "{:.1f} / {:.1f}".format(*means)
 
-    header("Bits", "Bytes", "Binary", "Floats of the same bytes", "Floats of the same dimension")
+    header("Bits", "Bytes", "Binary", "Floats, same bytes", "Floats, same dimension", "BANE")
     for bits in (32, 64, 128, 256, 512):
-        floats = (mean_scores(dimensions=size, binary=False) for size in (bits // 32, bits))
-        row(bits, bits // 8, mean_scores(dimensions=bits), *floats)
+        asked = [("bits", bits), ("floats", bits // 32), ("floats", bits), ("BANE", bits)]
+        row(bits, bits // 8, *(mean_scores(*pair) for pair in asked))
+    figure = Figure((6, 3.4), layout="constrained")
+    axes = figure.subplots()
+    for line, points in lines.items():
+        title = "BANE, hops 4, gamma 0.7" if line == "BANE" else f"Embedder, {line}"
+        axes.plot(*zip(*sorted(points.items()), strict=True), marker="o", label=title)
+    axes.set_xscale("log", base=2)
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.set(xlabel="bytes per node", ylabel="mean micro-F1 on eight graphs, %")
+    axes.legend()
+    figure.savefig(Path(__file__).parents[1] / "docs" / "accuracy-per-byte.png", dpi=110)
 
 
 def held_out():

@@ -35,7 +35,7 @@ def main():
         path = Path(folder) / "edges.csv"
         duckdb.sql(
             "SELECT 'user_' || hash(i) % 1000000 AS source, "
-"'user_' || hash(-i) % 1000000 AS target "
+            "'user_' || hash(-i) % 1000000 AS target "
             "FROM range(10000000) t(i)"
         ).write_csv(str(path))
         Path(f"{path}.head.csv").write_text("source,target\na,b\n")

@@ -63,6 +63,11 @@ def known_classes(labels: Any, count: int) -> tuple[np.ndarray, np.ndarray, np.n
 def mark_unlabelled(y: Any, count: int) -> np.ndarray | None:
     """Labels given as ``y``, where scikit-learn's -1 is unlabelled too, unless they are all +-1."""
     labels = None if y is None else as_labels(y, count)
-    if labels is None or labels.ndim == 2 or labels.dtype.kind not in "if" or np.all(np.abs(labels) == 1):
+    if (
+        labels is None
+        or labels.ndim == 2
+        or labels.dtype.kind not in "if"
+        or np.all(np.abs(labels) == 1)
+    ):
         return labels
     return np.where(labels == -1, np.nan, labels)

@@ -75,7 +75,9 @@ class SavedModel:
 
     @cached_property
     def model(self) -> Any:
-        model = method_class(self.about["method"], METHODS | CLASSIFIERS)(**self.about["parameters"])
+        model = method_class(self.about["method"], METHODS | CLASSIFIERS)(
+            **self.about["parameters"]
+        )
         model.restore(self.archive, self.embedding, self.kept_graph)
         return model
 

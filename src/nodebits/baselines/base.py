@@ -25,7 +25,9 @@ class Transductive(Model):
         vectors = np.pad(vectors, [(0, 0), (0, self.dimensions - vectors.shape[1])])
         self.embedding_ = Embedding(vectors, graph.ids)
         self._graph = outline(graph, self._features.column_names if self._features else [])
-        self.summary_ = self._features.describe() if self._features else ["Features: not used by this method."]
+        self.summary_ = (
+            self._features.describe() if self._features else ["Features: not used by this method."]
+        )
 
     def _unit_features(self, graph: Graph, rng: np.random.Generator, reweigh: bool = False) -> Any:
         """Encoded features as unit rows, and sparse if they were."""

@@ -1,4 +1,4 @@
-"""GraphSAGE, from Hamilton, Ying and Leskovec, "Inductive representation learning on large graphs"."""
+"""GraphSAGE (Hamilton, Ying and Leskovec, 2017)."""
 
 from typing import Any
 
@@ -10,6 +10,7 @@ from nodebits.graph import Graph
 from nodebits.models.classifier import Classifier, dense_rows
 from nodebits.splits import undirected
 
+_ROW_LENGTH = 4  # about that of the raw word vectors that the usual settings assume
 _OWN_BATCH_NODES = 500  # a component this large is a batch, and smaller ones share one
 
 
@@ -30,12 +31,12 @@ class WholeComponents:
         return [np.flatnonzero(groups == group) for group in dict.fromkeys(groups.tolist())]
 
     def batch(self, places: np.ndarray) -> tuple[Any, ...]:
-        from nodebits.baselines.networks import ROW_LENGTH, sparse_tensor
+        from nodebits.baselines.networks import sparse_tensor
 
         group = self.groups[self.rows[places[0]]]
         if group not in self.ready:
             nodes = np.flatnonzero(self.groups == group)
-            features = dense_rows(self.features[nodes]) * ROW_LENGTH
+            features = dense_rows(self.features[nodes]) * _ROW_LENGTH
             self.ready[group] = (features, sparse_tensor(self.adjacency[nodes][:, nodes]), nodes)
         features, adjacency, nodes = self.ready[group]
         return features, adjacency, np.searchsorted(nodes, self.rows[places])

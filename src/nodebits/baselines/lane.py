@@ -28,7 +28,9 @@ class Similarity:
         rows = normalize(rows)
         if rows.min() < 0:
             ones = np.ones((rows.shape[0], 1), np.float32)
-            rows = (sp.hstack([rows, ones], "csr") if sp.issparse(rows) else np.hstack([rows, ones])) * 0.5**0.5
+            rows = (
+                sp.hstack([rows, ones], "csr") if sp.issparse(rows) else np.hstack([rows, ones])
+            ) * 0.5**0.5
         rest = np.maximum(1 - (rows * rows).sum(axis=1), 0)
         sums = rows @ rows.sum(axis=0) + rest
         self.diagonal = (rest / sums).astype(np.float32)[:, None]
@@ -40,13 +42,19 @@ class Similarity:
 
 
 def leading_eigenvectors(
-    similarity: Similarity | None, weight: float, terms: list[tuple[float, np.ndarray]], start: np.ndarray, steps: int
+    similarity: Similarity | None,
+    weight: float,
+    terms: list[tuple[float, np.ndarray]],
+    start: np.ndarray,
+    steps: int,
 ) -> np.ndarray:
-    """Of ``weight * similarity + sum w UU'``, strongest first, by subspace iteration from ``start``."""
+    """Of ``weight * similarity + sum w UU'``, strongest first, iterating from ``start``."""
 
     def apply(block: np.ndarray) -> np.ndarray:
         total = sum(multiply(basis, w * gram(basis, block)) for w, basis in terms)
-        return total + np.float32(weight) * (similarity @ block) if similarity else np.asarray(total)
+        return (
+            total + np.float32(weight) * (similarity @ block) if similarity else np.asarray(total)
+        )
 
     for _ in range(steps):
         start = orthonormal_columns(apply(start))
@@ -90,7 +98,10 @@ class LANE(Transductive):
         count, size = graph.node_count, self.dimensions
         views = {
             "edges": (Similarity(undirected(graph) + sp.eye_array(count, dtype=np.float32)), 1.0),
-            "features": (Similarity(self._unit_features(graph, rng)), self.feature_weight if y is None else self.supervised_weight),
+            "features": (
+                Similarity(self._unit_features(graph, rng)),
+                self.feature_weight if y is None else self.supervised_weight,
+            ),
         }
         coupling = self.coupling if y is None else self.supervised_weight
         pulls = {"edges": {"features": coupling}, "features": {"edges": coupling}}
@@ -99,7 +110,10 @@ class LANE(Transductive):
             members = np.zeros((count, len(classes)), np.float32)
             members[rows] = targets if targets.ndim == 2 else np.eye(len(classes))[targets]
             views["labels"] = (Similarity(members @ _root(members.T @ members)), self.label_weight)
-            pulls["edges"]["labels"], pulls["labels"] = self.label_weight, {"edges": self.label_weight}
+            pulls["edges"]["labels"], pulls["labels"] = (
+                self.label_weight,
+                {"edges": self.label_weight},
+            )
 
         start = rng.standard_normal((count, min(size + _SPARE_COLUMNS, count)), np.float32)
         bases: dict[str, np.ndarray] = {}
@@ -111,7 +125,9 @@ class LANE(Transductive):
                     steps = _LATER_STEPS if name in bases else _FIRST_STEPS
                     bases[name] = leading_eigenvectors(*view, terms, bases.get(name, start), steps)
                 # The leading eigenvectors of a sum of UU' are those U's left singular vectors.
-                bases["joint"] = orthonormal_columns(np.hstack([bases[name][:, :size] for name in views]))[:, :size]
+                bases["joint"] = orthonormal_columns(
+                    np.hstack([bases[name][:, :size] for name in views])
+                )[:, :size]
         return bases["joint"]
 
 

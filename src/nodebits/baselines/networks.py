@@ -12,7 +12,6 @@ from torch_geometric.nn import VGAE, GCNConv, SAGEConv, SimpleConv
 from nodebits.kernels import progress
 from nodebits.kernels.blocks import sample_rows
 
-ROW_LENGTH = 4  # about that of the raw word vectors that the usual settings assume
 _PAIRS_PER_EPOCH = 50_000
 
 
@@ -21,17 +20,22 @@ def sparse_tensor(matrix: sp.csr_array) -> torch.Tensor:
     matrix = matrix.sorted_indices()
     parts = (matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64), matrix.data)
     with warnings.catch_warnings(action="ignore"):  # PyTorch calls its CSR support a beta
-        return torch.sparse_csr_tensor(*map(torch.as_tensor, parts), matrix.shape)  # type: ignore[call-overload]
+        indptr, indices, data = map(torch.as_tensor, parts)
+        return torch.sparse_csr_tensor(indptr, indices, data, matrix.shape)
 
 
 class SageNetwork(nn.Module):
-    def __init__(self, width: int, depth: int, hidden: int, classes: int, joined: bool, dropout: float) -> None:
+    def __init__(
+        self, width: int, depth: int, hidden: int, classes: int, joined: bool, dropout: float
+    ) -> None:
         super().__init__()
         widths = [width] + [hidden] * (depth - 1)
         self.layers = nn.ModuleList(SAGEConv(size, hidden, root_weight=joined) for size in widths)
         self.dropout, self.head = nn.Dropout(dropout), nn.Linear(hidden, classes)
 
-    def forward(self, features: torch.Tensor, adjacency: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
+    def forward(
+        self, features: torch.Tensor, adjacency: torch.Tensor, rows: torch.Tensor
+    ) -> torch.Tensor:
         for layer in self.layers:
             features = self.dropout(layer(features, adjacency).relu())
         return features[rows][None]
@@ -41,7 +45,9 @@ class _FixedProduct(torch.autograd.Function):
     """A constant sparse matrix times a tensor, without transposing it again at every step."""
 
     @staticmethod
-    def forward(context: Any, matrix: torch.Tensor, transposed: torch.Tensor, dense: torch.Tensor) -> torch.Tensor:
+    def forward(
+        context: Any, matrix: torch.Tensor, transposed: torch.Tensor, dense: torch.Tensor
+    ) -> torch.Tensor:
         context.transposed = transposed
         return matrix @ dense
 
@@ -78,15 +84,20 @@ def train_autoencoder(
     loops = adjacency + sp.eye_array(count, dtype=np.float32)
     scale = sp.diags_array(loops.sum(axis=1) ** -0.5)
     walk = sparse_tensor(sp.csr_array(scale @ loops @ scale)).to(device)
-    both = (features * ROW_LENGTH, features.T * ROW_LENGTH)
-    both = tuple((sparse_tensor(sp.csr_array(m)) if sp.issparse(m) else torch.tensor(m)).to(device) for m in both)
+    both = tuple(
+        (sparse_tensor(sp.csr_array(m)) if sp.issparse(m) else torch.tensor(m)).to(device)
+        for m in (features, features.T)
+    )
     model = VGAE(_VariationalEncoder(features.shape[1], dimensions)).to(device)
     optimiser = torch.optim.Adam(model.parameters(), learning_rate)
     with progress.stage("Training the auto-encoder"):
         for epoch in range(epochs):
             progress.report(epoch, epochs)
             linked = pairs[sample_rows(len(pairs), _PAIRS_PER_EPOCH, rng)].T
-            ends = [torch.tensor(p, dtype=torch.int64, device=device) for p in (linked, rng.integers(count, size=linked.shape))]
+            ends = [
+                torch.tensor(p, dtype=torch.int64, device=device)
+                for p in (linked, rng.integers(count, size=linked.shape))
+            ]
             optimiser.zero_grad()
             (model.recon_loss(model.encode(both, walk), *ends) + model.kl_loss() / count).backward()
             optimiser.step()

@@ -19,7 +19,9 @@ from nodebits.splits import undirected
 _ROUNDS, _SOLVER_STEPS = 5, 15
 
 
-def solve_sylvester(weight: np.ndarray, ridge: float, smooth: Any, right: np.ndarray, start: np.ndarray) -> np.ndarray:
+def solve_sylvester(
+    weight: np.ndarray, ridge: float, smooth: Any, right: np.ndarray, start: np.ndarray
+) -> np.ndarray:
     """The X with ``X weight + ridge X + smooth(X) = right``, by conjugate gradients."""
 
     def apply(flat: np.ndarray) -> np.ndarray:
@@ -40,7 +42,13 @@ class TADW(Transductive):
 
     mu: float = 0
 
-    def __init__(self, dimensions: int = 100, ridge: float = 0.2, rank: int = 200, random_state: int | None = 0) -> None:
+    def __init__(
+        self,
+        dimensions: int = 100,
+        ridge: float = 0.2,
+        rank: int = 200,
+        random_state: int | None = 0,
+    ) -> None:
         self.dimensions = dimensions
         self.ridge = ridge
         self.rank = rank
@@ -54,19 +62,28 @@ class TADW(Transductive):
             features = multiply(features, leading_subspace(features, self.rank, 5, rng))
         text = orthonormal_columns(features.toarray() if sp.issparse(features) else features)
         nodes, mapping, _ = self.factorise(undirected(graph), text)
-        return np.hstack([unit_rows(nodes), unit_rows(multiply(text, mapping))])[:, : self.dimensions]
+        return np.hstack([unit_rows(nodes), unit_rows(multiply(text, mapping))])[
+            :, : self.dimensions
+        ]
 
-    def factorise(self, adjacency: sp.csr_array, text: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    def factorise(
+        self, adjacency: sp.csr_array, text: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, float]:
         """W', H' and the ridge in force, for T' = ``text`` with orthonormal columns."""
         walk = Walk(adjacency, loop=0)
         target = walk.hop(walk.hop(text, text, 0.5))  # MT' = S (T' + ST') / 2
         squares, directions = eigen(gram(target))
-        size = int(np.clip(np.count_nonzero(squares > 1e-10 * squares[0]), 1, -(-self.dimensions // 2)))
+        size = int(
+            np.clip(np.count_nonzero(squares > 1e-10 * squares[0]), 1, -(-self.dimensions // 2))
+        )
         singular, directions = np.sqrt(np.maximum(squares[:size], 1e-30)), directions[:, :size]
         # The ridge shrinks every singular value, so a larger one would erase some columns.
         ridge = min(self.ridge, singular[-1] / 2)
         roots = np.sqrt(singular - ridge)
-        nodes, mapping = multiply(target, directions * roots / singular), (directions * roots).astype(np.float32)
+        nodes, mapping = (
+            multiply(target, directions * roots / singular),
+            (directions * roots).astype(np.float32),
+        )
         if not self.mu:
             return nodes, mapping, ridge
 
@@ -75,9 +92,13 @@ class TADW(Transductive):
         for number in range(_ROUNDS):
             with progress.stage(f"Smoothing, round {number + 1} of {_ROUNDS}"):
                 right = multiply(target, mapping)
-                nodes = solve_sylvester(gram(mapping), ridge, partial(multiply, laplacian), right, nodes)
+                nodes = solve_sylvester(
+                    gram(mapping), ridge, partial(multiply, laplacian), right, nodes
+                )
                 right = gram(target, nodes).astype(np.float32)
-                mapping = solve_sylvester(gram(nodes), ridge, text_laplacian.__matmul__, right, mapping)
+                mapping = solve_sylvester(
+                    gram(nodes), ridge, text_laplacian.__matmul__, right, mapping
+                )
         return nodes, mapping, ridge
 
 
@@ -94,7 +115,12 @@ class HSCA(TADW):
     """
 
     def __init__(
-        self, dimensions: int = 100, ridge: float = 0.2, mu: float = 0.1, rank: int = 200, random_state: int | None = 0
+        self,
+        dimensions: int = 100,
+        ridge: float = 0.2,
+        mu: float = 0.1,
+        rank: int = 200,
+        random_state: int | None = 0,
     ) -> None:
         super().__init__(dimensions, ridge, rank, random_state)
         self.mu = mu

@@ -32,7 +32,10 @@ class VGAE(Transductive):
         from nodebits.baselines.networks import train_autoencoder
         from nodebits.models.training import Trainer
 
-        settings = check_integer("epochs", self.epochs, 1), check_number("learning_rate", self.learning_rate, 1e-9, 10)
+        settings = (
+            check_integer("epochs", self.epochs, 1),
+            check_number("learning_rate", self.learning_rate, 1e-9, 10),
+        )
         if not graph.edge_count:
             raise InputError("VGAE learns from edges, and this graph has none.")
         trainer, adjacency = Trainer(self.device, int(rng.integers(2**31))), undirected(graph)

@@ -39,7 +39,12 @@ class DeepWalk(Transductive):
     q: float = 1
 
     def __init__(
-        self, dimensions: int = 128, walks: int = 10, length: int = 80, window: int = 10, random_state: int | None = 0
+        self,
+        dimensions: int = 128,
+        walks: int = 10,
+        length: int = 80,
+        window: int = 10,
+        random_state: int | None = 0,
     ) -> None:
         self.dimensions = dimensions
         self.walks = walks
@@ -59,15 +64,25 @@ class DeepWalk(Transductive):
             """The same walks each time, made as they are needed."""
             for seed in seeds:
                 starts = np.random.default_rng(seed).permutation(count)
-                yield from (walker.walks(starts[part], seed) for part in row_blocks(count, _WALKS_AT_ONCE))
+                yield from (
+                    walker.walks(starts[part], seed) for part in row_blocks(count, _WALKS_AT_ONCE)
+                )
 
         def sentences() -> Iterator[list[int]]:
             for batch in batches():
-                yield from (walk[:end].tolist() for walk, end in zip(batch, (batch >= 0).sum(axis=1), strict=True))
+                yield from (
+                    walk[:end].tolist()
+                    for walk, end in zip(batch, (batch >= 0).sum(axis=1), strict=True)
+                )
 
         visits = sum(np.bincount(batch[batch >= 0], minlength=count) for batch in batches())
         model = gensim.Word2Vec(
-            vector_size=self.dimensions, window=self.window, min_count=0, sg=1, workers=thread_count(), seed=seeds[0]
+            vector_size=self.dimensions,
+            window=self.window,
+            min_count=0,
+            sg=1,
+            workers=thread_count(),
+            seed=seeds[0],
         )
         model.build_vocab_from_freq(dict(enumerate(np.asarray(visits).tolist())))
         with progress.stage("Training skip-gram"):

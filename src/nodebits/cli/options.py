@@ -20,7 +20,10 @@ Output = Annotated[
     Path | None, Option("-o", "--output", help="Write to this .csv, .tsv or .parquet file.")
 ]
 Seed = Annotated[int, Option(help="The same seed gives the same result.")]
-Settings = Annotated[list[str] | None, Option("--set", metavar="NAME=VALUE", help="Any other parameter, as in Python.")]
+Settings = Annotated[
+    list[str] | None,
+    Option("--set", metavar="NAME=VALUE", help="Any other parameter, as in Python."),
+]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
@@ -112,7 +115,12 @@ class Input:
 class Method:
     """Which method to fit. An option that is not given keeps the method's own default."""
 
-    method: Annotated[str, Option(help="embedder, bane, lqanr, sketchbane, deepwalk, node2vec, tadw, hsca, lane or vgae.")] = "embedder"
+    method: Annotated[
+        str,
+        Option(
+            help="embedder, bane, lqanr, sketchbane, deepwalk, node2vec, tadw, hsca, lane or vgae."
+        ),
+    ] = "embedder"
     dimensions: Annotated[
         int | None, Option(help="The length of a code. Default: 128 for embedder.")
     ] = None
@@ -131,12 +139,20 @@ class Method:
         """Each method in the comma-separated list, with the given options that it takes."""
         from nodebits.loading import METHODS
 
-        given = {name: getattr(self, name) for name in ("dimensions", "task", "hops", "gamma", "levels")}
-        return configured(self.method.replace(" ", "").split(","), METHODS, given, self.settings, self.seed)
+        given = {
+            name: getattr(self, name) for name in ("dimensions", "task", "hops", "gamma", "levels")
+        }
+        return configured(
+            self.method.replace(" ", "").split(","), METHODS, given, self.settings, self.seed
+        )
 
 
 def configured(
-    names: list[str], methods: dict[str, Any], given: dict[str, Any], settings: list[str] | None, seed: int
+    names: list[str],
+    methods: dict[str, Any],
+    given: dict[str, Any],
+    settings: list[str] | None,
+    seed: int,
 ) -> dict[str, Any]:
     """The named estimators. Each gets the settings that it takes, and none may go unused."""
     from nodebits.loading import method_class
@@ -151,7 +167,9 @@ def configured(
             f"It takes: {', '.join(sorted(taken))}. Choose another with --method."
         )
     for model in models.values():
-        model.set_params(**{name: value for name, value in given.items() if name in model.get_params()})
+        model.set_params(
+            **{name: value for name, value in given.items() if name in model.get_params()}
+        )
     return models
 
 

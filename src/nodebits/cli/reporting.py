@@ -11,7 +11,9 @@ from nodebits.cli.output import check_output, note, working
 
 def report(
     model_file: ModelFile,
-    output: Annotated[Path, Option("-o", "--output", help="The page to write.")] = Path("report.html"),
+    output: Annotated[Path, Option("-o", "--output", help="The page to write.")] = Path(
+        "report.html"
+    ),
     seed: Seed = 0,
 ) -> None:
     """Write one offline HTML page with a map of the codes. Needs the plot extra."""
@@ -28,11 +30,16 @@ def report(
 
 def reproduce(
     parts: Annotated[
-        list[str] | None, Argument(help="table2 to table7, figure2 to figure6, or hierarchical. Default: all.")
+        list[str] | None,
+        Argument(help="table2 to table7, figure2 to figure6, or hierarchical. Default: all."),
     ] = None,
     graph: Annotated[list[str] | None, Option(help="Only this graph. May be repeated.")] = None,
-    quick: Annotated[bool, Option("--quick", help="One split, coarse grids and short training.")] = False,
-    output: Annotated[Path, Option("-o", "--output", help="The folder of results.")] = Path("reproduction"),
+    quick: Annotated[
+        bool, Option("--quick", help="One split, coarse grids and short training.")
+    ] = False,
+    output: Annotated[Path, Option("-o", "--output", help="The folder of results.")] = Path(
+        "reproduction"
+    ),
 ) -> None:
     """Regenerate the papers' results. A rerun resumes. Needs the baselines and plot extras."""
     from nodebits.reproduce import reproduce

@@ -28,7 +28,13 @@ def train(
 
     check_output(output, *data.files)
     import_extra("torch", "neural")
-    given = {"depth": depth, "aggregator": aggregator, "hidden": hidden, "binary": binary, "device": device}
+    given = {
+        "depth": depth,
+        "aggregator": aggregator,
+        "hidden": hidden,
+        "binary": binary,
+        "device": device,
+    }
     (model,) = configured([method], CLASSIFIERS, given, settings, seed).values()
     graph = data.read()
     with working():
@@ -50,9 +56,13 @@ def predict(
     check_output(output, model_file, *data.files)
     saved = SavedModel(model_file)
     if not hasattr(saved.model, "predict_proba"):
-        raise InputError(f"{model_file} was not made by train. For its missing labels, use classify.")
+        raise InputError(
+            f"{model_file} was not made by train. For its missing labels, use classify."
+        )
     import_extra("torch", "neural")
     model, graph = saved.model.set_params(device=device), data.read(saved.about["reading"])
     with working():
-        labels, confidences = label_columns(model.classes_, model.predict_proba(graph), model.multi_label_)
+        labels, confidences = label_columns(
+            model.classes_, model.predict_proba(graph), model.multi_label_
+        )
     write_result([{"id": graph.ids, "label": labels, "confidence": confidences.round(4)}], output)

@@ -115,7 +115,9 @@ class Projection:
         enough = max(_ROWS_PER_COLUMN * len(weighting.scales), _FEWEST_ROWS)
         if sample.shape[0] > enough:
             sample = sample[sample_rows(sample.shape[0], enough, rng)]
-        return cls(weighting, leading_subspace(weighting.apply(sample), rank, 5 if reweigh else 3, rng))
+        return cls(
+            weighting, leading_subspace(weighting.apply(sample), rank, 5 if reweigh else 3, rng)
+        )
 
     @property
     def rank(self) -> int:

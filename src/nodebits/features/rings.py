@@ -47,12 +47,16 @@ class RingSampler:
     def _search(self, adjacency: sp.csr_array, rows: np.ndarray) -> tuple[Any, ...]:
         limits = (self.samples, self.ring_limit, min(self.ring_limit, EXACT_ROW_EDGES))
         edges = (adjacency.indptr, adjacency.indices, adjacency.data)
-        return sample_rings(*edges, rows.astype(np.int64), self.depth, *limits, self.by_walk, self.seed)
+        return sample_rings(
+            *edges, rows.astype(np.int64), self.depth, *limits, self.by_walk, self.seed
+        )
 
     def rings(self, adjacency: sp.csr_array, rows: np.ndarray) -> tuple[sp.csr_array, np.ndarray]:
         """The matrix whose row ``depth * i + k`` averages ring k + 1 of ``rows[i]``, and sizes."""
         starts, members, shares, sizes, _ = self._search(adjacency, rows)
-        matrix = sp.csr_array((shares, members, starts.astype(np.int32)), (len(sizes), adjacency.shape[0]))
+        matrix = sp.csr_array(
+            (shares, members, starts.astype(np.int32)), (len(sizes), adjacency.shape[0])
+        )
         return matrix, sizes.reshape(len(rows), self.depth)
 
     def means(self, adjacency: sp.csr_array, features: Any, rows: np.ndarray) -> "RingMeans":
@@ -83,5 +87,7 @@ class RingMeans:
 
     def batch(self, places: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Own features (batch, width), ring means (batch, depth, width) and ring sizes."""
-        own, means = (m[places].toarray() if sp.issparse(m) else m[places] for m in (self.own, self.means))
+        own, means = (
+            m[places].toarray() if sp.issparse(m) else m[places] for m in (self.own, self.means)
+        )
         return own, means.reshape(len(places), self.sizes.shape[1], -1), self.sizes[places]

@@ -11,7 +11,7 @@ _TOGETHER = 32  # walks that take turns, so that their waits for memory overlap
 
 
 @inlined
-def _pick(indptr: np.ndarray, running: np.ndarray, node: int, chance: float) -> int:
+def _pick(indptr: np.ndarray, running: np.ndarray, node: int, chance: float) -> np.int64:
     """One of a node's entries: uniformly, or by weight where ``running`` sums the weights."""
     low, high = np.int64(indptr[node]), np.int64(indptr[node + 1]) - 1
     if len(running) == 0:

@@ -4,7 +4,7 @@ PyTorch is imported only once a model is fitted or used.
 """
 
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -35,8 +35,15 @@ def reachable_rows(graph: Graph, rows: np.ndarray) -> np.ndarray:
 
 
 class Classifier(Estimator):
-    state_classes: Any = SOURCE_CLASSES
-    saved_attributes: Any = ("source_", "classes_", "multi_label_", "weights_", "planes_", "history_")
+    state_classes: ClassVar[tuple[type, ...]] = SOURCE_CLASSES
+    saved_attributes: ClassVar[tuple[str, ...]] = (
+        "source_",
+        "classes_",
+        "multi_label_",
+        "weights_",
+        "planes_",
+        "history_",
+    )
 
     hidden: int
     epochs: int
@@ -73,11 +80,15 @@ class Classifier(Estimator):
 
         seen = reachable_rows(graph, rows[:count])
         with single_threaded_blas():
-            self.source_ = self._fit_source(graph if len(seen) == graph.node_count else graph.subgraph(graph.ids[seen]), rng)
+            self.source_ = self._fit_source(
+                graph if len(seen) == graph.node_count else graph.subgraph(graph.ids[seen]), rng
+            )
             inputs = self._inputs(graph, rows, (rows[:count], rng))
         with trainer.seeded():
             network = self._network(inputs)
-            self.history_ = trainer.train(network, inputs, targets, count, self._schedule(count), rng)
+            self.history_ = trainer.train(
+                network, inputs, targets, count, self._schedule(count), rng
+            )
         self.weights_ = {name: value.cpu().numpy() for name, value in network.state_dict().items()}
         states, _ = trainer.outputs(network, inputs, sample_rows(count, 4096, rng))
         self.planes_ = self._fit_planes(states, rng)
@@ -88,7 +99,7 @@ class Classifier(Estimator):
         self._fitted_on = graph.replace(labels=place_rows(labels, known))
         self._graph = outline(self._fitted_on, self.source_.features.column_names)
         self._reading = graph.reading
-        vars(self).pop("embedding_", None)
+        self.__dict__.pop("embedding_", None)
         best = max(self.history_, key=lambda epoch: epoch["micro_f1"])
         self.summary_ = [
             *self.source_.features.describe(),
@@ -97,22 +108,33 @@ class Classifier(Estimator):
         ]
         return self
 
-    def _labelled_rows(self, graph: Graph, train: Any, validation: Any, rng: np.random.Generator) -> tuple[np.ndarray, int]:
+    def _labelled_rows(
+        self, graph: Graph, train: Any, validation: Any, rng: np.random.Generator
+    ) -> tuple[np.ndarray, int]:
         """The training rows followed by the validation rows, and how many train."""
         index = IdIndex(graph.ids)
 
         def rows_of(ids: Any) -> np.ndarray:
             given = np.asarray(ids) if hasattr(ids, "__array__") else ids
-            is_mask = getattr(given, "dtype", None) == np.dtype(bool) and len(given) == graph.node_count
+            is_mask = (
+                getattr(given, "dtype", None) == np.dtype(bool) and len(given) == graph.node_count
+            )
             rows = np.flatnonzero(given) if is_mask else np.unique(index.rows(ids))
             return rows[labelled_rows(_labels(graph)[rows])] if len(rows) else rows
 
         held = np.empty(0, np.int64) if validation is None else rows_of(validation)
-        rows = np.setdiff1d(labelled_rows(_labels(graph)), held) if train is None else rows_of(train)
+        rows = (
+            np.setdiff1d(labelled_rows(_labels(graph)), held) if train is None else rows_of(train)
+        )
         if len(shared := np.intersect1d(rows, held)):
-            raise InputError(f"The id {graph.ids[shared].tolist()[0]!r} is in both train and validation.")
+            raise InputError(
+                f"The id {graph.ids[shared].tolist()[0]!r} is in both train and validation."
+            )
         if validation is None and len(rows) > 1:
-            held, rows = (np.sort(rows[p]) for p in split_rows(len(rows), [max(_HELD_BACK, 1 / len(rows))], rng))
+            held, rows = (
+                np.sort(rows[p])
+                for p in split_rows(len(rows), [max(_HELD_BACK, 1 / len(rows))], rng)
+            )
         if not len(rows) or not len(held):
             raise InputError("Training and validation each need at least one labelled node.")
         return np.concatenate([rows, held]), len(rows)
@@ -121,7 +143,12 @@ class Classifier(Estimator):
         """Unit rows, without IDF: rare words that weigh more are what a network overfits on."""
         features, _, sample = FeatureEncoder.fit(graph, rng)
         rank = 2**31 if self.rank is None else check_integer("rank", self.rank, 1)
-        return Source(features, Projection.fit(sample, rank, not is_mostly_zero(sample) and not features.is_balanced, rng))
+        return Source(
+            features,
+            Projection.fit(
+                sample, rank, not is_mostly_zero(sample) and not features.is_balanced, rng
+            ),
+        )
 
     def _features(self, graph: Graph) -> Any:
         """Float32 rows of length at most 1: sparse, if they are sparse and not reduced."""
@@ -130,12 +157,14 @@ class Classifier(Estimator):
         encoder = self.source_.features
         return self.source_.projection.weighting.apply(encoder.encode(encoder.inputs(graph)))
 
-    def _inputs(self, graph: Graph, rows: np.ndarray, fitting: tuple[np.ndarray, np.random.Generator] | None) -> Any:
+    def _inputs(
+        self, graph: Graph, rows: np.ndarray, fitting: tuple[np.ndarray, np.random.Generator] | None
+    ) -> Any:
         """An object whose ``batch(places)`` gives the network's arguments for ``rows[places]``."""
         raise NotImplementedError
 
     def _network(self, inputs: Any | None) -> Any:
-        """A new module. It maps a batch to states (steps, batch, hidden), and has a linear ``head``."""
+        """A new module, from a batch to states (steps, batch, hidden), with a linear ``head``."""
         raise NotImplementedError
 
     def _schedule(self, count: int) -> Any:
@@ -163,7 +192,9 @@ class Classifier(Estimator):
         graph, trainer = as_graph(graph), Trainer(self.device, 0)
         with trainer.seeded():
             network = self._network(None)
-        network.load_state_dict({name: torch.tensor(value) for name, value in self.weights_.items()})
+        network.load_state_dict(
+            {name: torch.tensor(value) for name, value in self.weights_.items()}
+        )
         rows = np.arange(graph.node_count)
         with single_threaded_blas():
             inputs = self._inputs(graph, rows, None)
@@ -177,7 +208,11 @@ class Classifier(Estimator):
     def predict(self, graph: Any) -> np.ndarray:
         """A label for each node of any graph, or a 0/1 matrix if the labels were one."""
         chances = self.predict_proba(graph)
-        return (chances > 0.5).astype(np.int8) if self.multi_label_ else self.classes_[chances.argmax(axis=1)]
+        return (
+            (chances > 0.5).astype(np.int8)
+            if self.multi_label_
+            else self.classes_[chances.argmax(axis=1)]
+        )
 
     def transform(self, graph: Any, binary: bool | None = None) -> Embedding:
         """The network's last state, as floats or as bits. By default ``self.binary`` decides."""
@@ -185,7 +220,10 @@ class Classifier(Estimator):
         states, _ = self._outputs(graph)
         if not (self.binary if binary is None else binary):
             return Embedding.unchecked(states, self.hidden, None, graph.ids)
-        packed = map_rows(lambda block: np.packbits(block @ self.planes_[:-1] + self.planes_[-1] > 0, axis=1), states)
+        packed = map_rows(
+            lambda block: np.packbits(block @ self.planes_[:-1] + self.planes_[-1] > 0, axis=1),
+            states,
+        )
         return Embedding.unchecked(packed, self.hidden, 2, graph.ids)
 
     @cached_property

@@ -75,17 +75,31 @@ class HierarchicalClassifier(Classifier):
     @classmethod
     def from_paper(cls, aggregator: str = "mean", **settings: Any) -> "HierarchicalClassifier":
         """The published model: uniform samples of raw features, Adam at 0.01, no regularisation."""
-        published: dict[str, Any] = {"samples": 25, "rank": None, "dropout": 0.0, "learning_rate": 0.01, "refined": False}
+        published: dict[str, Any] = {
+            "samples": 25,
+            "rank": None,
+            "dropout": 0.0,
+            "learning_rate": 0.01,
+            "refined": False,
+        }
         return cls(aggregator=aggregator, **published | settings)
 
-    def _inputs(self, graph: Graph, rows: np.ndarray, fitting: tuple[np.ndarray, np.random.Generator] | None) -> RingMeans:
+    def _inputs(
+        self, graph: Graph, rows: np.ndarray, fitting: tuple[np.ndarray, np.random.Generator] | None
+    ) -> RingMeans:
         adjacency, features = undirected(graph), self._features(graph)
         if fitting is not None:
             check_choice("aggregator", self.aggregator, AGGREGATORS)
             depth = check_integer("depth", self.depth, 1, 64)
-            samples = None if self.samples is None else check_integer("samples", self.samples, 1, EXACT_RING_EDGES)
+            samples = (
+                None
+                if self.samples is None
+                else check_integer("samples", self.samples, 1, EXACT_RING_EDGES)
+            )
             train, rng = fitting
-            self.sampler_ = RingSampler.fit(adjacency, train, depth, samples, features.shape[1], self.refined, rng)
+            self.sampler_ = RingSampler.fit(
+                adjacency, train, depth, samples, features.shape[1], self.refined, rng
+            )
             self.label_count_ = len(train) * (len(self.classes_) if self.multi_label_ else 1)
             self._calibration = np.arange(len(train))[:: max(len(train) // 2048, 1)]
         return self.sampler_.means(adjacency, features, rows)
@@ -109,5 +123,14 @@ class HierarchicalClassifier(Classifier):
     def _schedule(self, count: int) -> Any:
         from nodebits.models.training import Schedule
 
-        basics = (self.epochs, self.patience, self.learning_rate, int(np.clip(count // _STEPS_PER_EPOCH, 32, 256)))
-        return Schedule(*basics, 4e-3 * self._scarcity(), 2, 0.1, 5) if self.refined else Schedule(*basics)
+        basics = (
+            self.epochs,
+            self.patience,
+            self.learning_rate,
+            int(np.clip(count // _STEPS_PER_EPOCH, 32, 256)),
+        )
+        return (
+            Schedule(*basics, 4e-3 * self._scarcity(), 2, 0.1, 5)
+            if self.refined
+            else Schedule(*basics)
+        )

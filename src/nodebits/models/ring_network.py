@@ -1,5 +1,7 @@
 """The hierarchical model's network: an aggregator for each ring, read by an LSTM, far to near."""
 
+from typing import Any
+
 import torch
 from torch import nn
 
@@ -8,7 +10,7 @@ _HIDDEN_DROPOUT, _RING_DROPOUT = 0.6, 0.4  # as multiples of the inputs' dropout
 
 
 def _drop(values: torch.Tensor, share: float, like: torch.Tensor | None = None) -> torch.Tensor:
-    """Dropout, with a mask shaped ``like``. On a CPU it is quicker than drawing Bernoulli values."""
+    """Dropout, with a mask shaped ``like``. On a CPU it is quicker than PyTorch's own."""
     if not share:
         return values
     return values * torch.rand_like(values if like is None else like).ge_(share).div_(1 - share)
@@ -52,15 +54,31 @@ class RingNetwork(nn.Module):
     scales: torch.Tensor
 
     def __init__(
-        self, width: int, depth: int, hidden: int, classes: int, aggregator: str, dropout: float, refined: bool, tied: bool
+        self,
+        width: int,
+        depth: int,
+        hidden: int,
+        classes: int,
+        aggregator: str,
+        dropout: float,
+        refined: bool,
+        tied: bool,
     ) -> None:
         super().__init__()
-        self.joined, self.dropout, self.refined, self.tied = aggregator == "mean", dropout, refined, tied
+        self.joined, self.dropout, self.refined, self.tied = (
+            aggregator == "mean",
+            dropout,
+            refined,
+            tied,
+        )
         kind = _TiedAggregators if tied else _SeparateAggregators
         self.aggregators = kind(width, depth, hidden, self.joined)
         self.bias = nn.Parameter(torch.zeros(depth, 1, hidden))
-        self.size_weights = nn.Parameter(torch.zeros(depth, 1, hidden)) if refined and not tied else None
-        self.lstm, self.head = nn.LSTM(hidden, hidden), nn.Linear(hidden, classes)
+        self.size_weights = (
+            nn.Parameter(torch.zeros(depth, 1, hidden)) if refined and not tied else None
+        )
+        self.lstm: Any = nn.LSTM(hidden, hidden)
+        self.head = nn.Linear(hidden, classes)
         self.register_buffer("centres", torch.zeros(depth + 1, 1, width))
         self.register_buffer("scales", torch.ones(depth + 1, 1, 1))
         with torch.no_grad():
@@ -81,7 +99,9 @@ class RingNetwork(nn.Module):
             spreads = (rings - self.centres).square().mean(dim=(1, 2), keepdim=True).sqrt()
             self.scales = 1 / spreads.clamp(min=1e-3 * float(spreads.max()) + 1e-9)
         else:
-            self.scales *= _TIED_ROW_LENGTH / rings[0].square().sum(dim=1).mean().sqrt().clamp(min=1e-3)
+            self.scales *= _TIED_ROW_LENGTH / rings[0].square().sum(dim=1).mean().sqrt().clamp(
+                min=1e-3
+            )
 
     def forward(self, own: torch.Tensor, means: torch.Tensor, sizes: torch.Tensor) -> torch.Tensor:
         dropout = self.dropout if self.training else 0

@@ -42,7 +42,9 @@ def _loss(scores: torch.Tensor, targets: torch.Tensor, smoothing: float = 0) -> 
 def _micro_f1(scores: np.ndarray, targets: np.ndarray) -> float:
     if targets.ndim == 1:
         return float(np.mean(scores.argmax(axis=1) == targets))
-    return float(2 * np.sum((scores > 0) & (targets > 0)) / max(np.sum(scores > 0) + targets.sum(), 1))
+    return float(
+        2 * np.sum((scores > 0) & (targets > 0)) / max(np.sum(scores > 0) + targets.sum(), 1)
+    )
 
 
 class Trainer:
@@ -53,7 +55,9 @@ class Trainer:
             torch.empty(1, device=self.device)
         except (RuntimeError, AssertionError, ImportError) as error:
             reason = str(error).splitlines()[0]
-            raise InputError(f"PyTorch cannot use the device {device!r} ({reason}). Use cpu.") from error
+            raise InputError(
+                f"PyTorch cannot use the device {device!r} ({reason}). Use cpu."
+            ) from error
 
     @contextmanager
     def seeded(self) -> Iterator[None]:
@@ -66,7 +70,9 @@ class Trainer:
         return [torch.as_tensor(part).to(self.device) for part in batch]
 
     @torch.no_grad()
-    def outputs(self, network: Any, inputs: Any, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def outputs(
+        self, network: Any, inputs: Any, places: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The last states and the class scores, on the CPU."""
         network.to(self.device).eval()
         states = np.empty((len(places), network.head.in_features), np.float32)
@@ -83,12 +89,21 @@ class Trainer:
         return np.array_split(np.arange(len(places)), -(-len(places) // size))
 
     def train(
-        self, network: Any, inputs: Any, targets: np.ndarray, count: int, plan: Schedule, rng: np.random.Generator
+        self,
+        network: Any,
+        inputs: Any,
+        targets: np.ndarray,
+        count: int,
+        plan: Schedule,
+        rng: np.random.Generator,
     ) -> list[dict[str, float]]:
         """Train on the first ``count`` places, and leave the best weights for the rest in place."""
         network.to(self.device)
         decays = {"aggregators.weight": plan.weight_decay}
-        groups = [{"params": [p], "weight_decay": decays.get(name, 0)} for name, p in network.named_parameters()]
+        groups = [
+            {"params": [p], "weight_decay": decays.get(name, 0)}
+            for name, p in network.named_parameters()
+        ]
         optimiser = torch.optim.Adam(groups, plan.learning_rate, fused=True)
         judged = copy.deepcopy(network) if plan.averaging else network
         held, truth = np.arange(count, len(targets)), torch.tensor(targets)
@@ -105,20 +120,34 @@ class Trainer:
                     optimiser.zero_grad()
                     wanted = truth[order[part]].to(self.device)
                     losses = [_loss(step, wanted, plan.label_smoothing) for step in scores]
-                    (sum(losses[:-1], plan.last_step_weight * losses[-1]) / (len(losses) - 1 + plan.last_step_weight)).backward()
+                    (
+                        sum(losses[:-1], plan.last_step_weight * losses[-1])
+                        / (len(losses) - 1 + plan.last_step_weight)
+                    ).backward()
                     optimiser.step()
                     steps += 1
                     if plan.averaging:
                         window = max(min(plan.averaging * len(batches), steps / 3), 1)
-                        for mean, value in zip(judged.parameters(), network.parameters(), strict=True):
+                        for mean, value in zip(
+                            judged.parameters(), network.parameters(), strict=True
+                        ):
                             mean.data.lerp_(value.data, 1 / window)
             _, last = self.outputs(judged, inputs, held)
-            f1, loss = _micro_f1(last, targets[held]), float(_loss(torch.from_numpy(last), truth[held]))
-            history.append({"seconds": time.perf_counter() - self.start, "micro_f1": f1, "loss": loss})
+            f1, loss = (
+                _micro_f1(last, targets[held]),
+                float(_loss(torch.from_numpy(last), truth[held])),
+            )
+            history.append(
+                {"seconds": time.perf_counter() - self.start, "micro_f1": f1, "loss": loss}
+            )
             improved = f1 > best_f1 + _LEAST_GAIN or loss < best_loss * (1 - _LEAST_GAIN)
             if f1 > best_f1 or (f1 == best_f1 and loss < best_loss):
                 kept = copy.deepcopy(judged.state_dict())
-            best_f1, best_loss, waited = max(f1, best_f1), min(loss, best_loss), 0 if improved else waited + 1
+            best_f1, best_loss, waited = (
+                max(f1, best_f1),
+                min(loss, best_loss),
+                0 if improved else waited + 1,
+            )
             if waited >= plan.patience:
                 break
         network.load_state_dict(kept)

@@ -35,11 +35,18 @@ def write_report(
     hits = codes.neighbors(codes.ids[rows], 10)
     shown = np.concatenate([rows, np.setdiff1d(hits.rows, rows)])
     place = dict(zip(shown.tolist(), range(len(shown)), strict=True))
-    names = [None] * len(shown) if graph is None or graph.names is None else graph.names[shown].tolist()
-    ids, points = list(map(str, codes.ids[shown].tolist())), measures.map_points(codes.take(rows), random_state)
+    names = (
+        [None] * len(shown) if graph is None or graph.names is None else graph.names[shown].tolist()
+    )
+    ids, points = (
+        list(map(str, codes.ids[shown].tolist())),
+        measures.map_points(codes.take(rows), random_state),
+    )
     sharing = codes.sharing()
     figures = {
-        "map": charts.node_map(points, labels[rows], [name or node for name, node in zip(names, ids, strict=True)]),
+        "map": charts.node_map(
+            points, labels[rows], [name or node for name, node in zip(names, ids, strict=True)]
+        ),
         "balance": charts.balance(codes, rng),
         "duplicates": charts.duplicates(sharing),
     }

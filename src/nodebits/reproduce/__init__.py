@@ -33,7 +33,9 @@ random splits, and every embedding has 100 dimensions unless a figure varies tha
 """
 
 
-def reproduce(folder: Path, parts: Sequence[str] = (), graphs: Sequence[str] = (), quick: bool = False) -> Path:
+def reproduce(
+    folder: Path, parts: Sequence[str] = (), graphs: Sequence[str] = (), quick: bool = False
+) -> Path:
     """Write ``reproduction.md`` and its figures. Finished runs in ``folder`` are not repeated."""
     for part in parts:
         check_choice("A part", part, tuple(PARTS))

@@ -20,7 +20,12 @@ from nodebits.splits import split_rows
 from nodebits.storage.atomic import replacing
 
 _SLOW = ("deepwalk", "node2vec", "vgae")
-_QUICK_SETTINGS = {"deepwalk": {"walks": 2}, "node2vec": {"walks": 2}, "vgae": {"epochs": 40}, "lane": {"rounds": 2}}
+_QUICK_SETTINGS = {
+    "deepwalk": {"walks": 2},
+    "node2vec": {"walks": 2},
+    "vgae": {"epochs": 40},
+    "lane": {"rounds": 2},
+}
 _PPI_EPOCHS, _QUICK_EPOCHS = 40, 4
 _load = functools.cache(datasets.load)
 
@@ -46,34 +51,50 @@ class Jobs:
         self.path = folder / ("runs-quick.json" if quick else "runs.json")
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            self.results: dict[str, Any] = json.loads(self.path.read_text()) if self.path.exists() else {}
+            self.results: dict[str, Any] = (
+                json.loads(self.path.read_text()) if self.path.exists() else {}
+            )
         except (OSError, ValueError) as error:
-            raise InputError(f"Cannot keep results in {self.path}: {error}. Choose another -o.") from error
+            raise InputError(
+                f"Cannot keep results in {self.path}: {error}. Choose another -o."
+            ) from error
 
     def graphs(self, names: Sequence[str]) -> list[str]:
         return [name for name in names if name in self.wanted or not self.wanted]
 
     def model(self, graph: str, method: str, **settings: Any) -> Any:
         usual = {"dimensions": 100} | SETTINGS.get((graph, method), {})
-        return method_class(method)(**usual | (_QUICK_SETTINGS.get(method, {}) if self.quick else {}) | settings)
+        return method_class(method)(
+            **usual | (_QUICK_SETTINGS.get(method, {}) if self.quick else {}) | settings
+        )
 
     @recorded
     def classify(self, graph: str, method: str, **settings: Any) -> list[float]:
         """Micro-F1 at each share of labels, then macro-F1."""
         codes = self.model(graph, method, **settings).fit_transform(_load(graph))
-        results = [evaluation.classification(codes, _load(graph).labels, s, self.splits) for s in SHARES]
-        return [100 * result.mean(metric) for metric in ("micro_f1", "macro_f1") for result in results]
+        results = [
+            evaluation.classification(codes, _load(graph).labels, s, self.splits) for s in SHARES
+        ]
+        return [
+            100 * result.mean(metric) for metric in ("micro_f1", "macro_f1") for result in results
+        ]
 
     @recorded
     def classify_once(self, graph: str, method: str, share: float, **settings: Any) -> float:
         codes = self.model(graph, method, **settings).fit_transform(_load(graph))
-        return 100 * evaluation.classification(codes, _load(graph).labels, share, min(self.splits, 2)).mean("micro_f1")
+        return 100 * evaluation.classification(
+            codes, _load(graph).labels, share, min(self.splits, 2)
+        ).mean("micro_f1")
 
     @recorded
-    def links(self, graph: str, method: str, split: str, repeats: int, held: float = 0, **settings: Any) -> float:
+    def links(
+        self, graph: str, method: str, split: str, repeats: int, held: float = 0, **settings: Any
+    ) -> float:
         repeats = 1 if self.quick or method in _SLOW else repeats
         model = self.model(graph, method, **settings)
-        return 100 * evaluation.link_prediction(model, _load(graph), split, 0.1, repeats, 0, held).mean("auc")
+        return 100 * evaluation.link_prediction(
+            model, _load(graph), split, 0.1, repeats, 0, held
+        ).mean("auc")
 
     @recorded
     def hop_weights(self, graph: str, **settings: Any) -> list[float]:
@@ -86,7 +107,9 @@ class Jobs:
         seconds = []
         for codes in (Embedding(values), Embedding(values, levels=3)):
             queries = codes.take(slice(256))
-            runs = [(time.perf_counter(), codes.search(queries), time.perf_counter()) for _ in range(3)]
+            runs = [
+                (time.perf_counter(), codes.search(queries), time.perf_counter()) for _ in range(3)
+            ]
             seconds.append(min(end - start for start, _, end in runs))
         return seconds[0] / seconds[1]
 
