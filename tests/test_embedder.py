@@ -163,3 +163,30 @@ def test_cora(cora):
     assert retrieval(codes, cora.labels).mean("precision@10") > 0.81
     assert np.mean(codes.sharing() > 10) < 0.05
     assert link_prediction(nb.Embedder(task="links"), cora, repeats=1).mean("auc") > 0.93
+
+
+@pytest.mark.parametrize(("task", "width", "least"), [("links", 24, 0.8), ("similarity", 2, 0.5)])
+def test_an_unrelated_graph_is_placed_by_its_features(dense_graph, task, width, least):
+    graph = dense_graph.replace(
+        features=dense_graph.features[:, :width]
+        + np.float32(2) * dense_graph.labels[:, None].astype(np.float32)
+    )
+    model = nb.Embedder(task=task).fit(graph)
+    codes = model.transform(nb.Graph(graph.adjacency, graph.features, graph.ids + 10**6))
+    assert (
+        np.mean(graph.labels[model.embedding_.search(codes, 3).rows] == graph.labels[:, None])
+        > least
+    )
+
+
+def test_airports_resemble_comparable_airports(data):
+    files = (
+        data / "files" / "air_routes" / f"air-routes-latest-{part}.csv"
+        for part in ("edges", "nodes")
+    )
+    graph = nb.read_graph(*files, name="code")
+    codes, degrees = nb.Embedder().fit_transform(graph), np.diff(graph.adjacency.indptr)
+    london, austin = (codes.neighbors(graph.ids[graph.names == name][0]) for name in ("LHR", "AUS"))
+    assert degrees[london.rows].min() > 80
+    assert set(graph.features["country"][austin.rows]) == {"US"}
+    assert len(set(austin.distances)) > 3

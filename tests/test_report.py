@@ -66,8 +66,10 @@ def test_clicking_and_searching_show_neighbours_and_markup_stays_text(show):
     assert set(page.locator("#map .legendtext").all_text_contents()) == set(MARKUP)
     page.fill("#search", "absent")
     assert "No node" in page.inner_text("#chosen")
-    box = page.locator("#map .point").first.bounding_box()
-    page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, delay=50)
+    page.locator("#map .point").first.hover(force=True)
+    page.locator("#map .hovertext").wait_for()
+    page.mouse.down()
+    page.mouse.up()
     page.locator("tbody button").first.click()
     assert page.inner_text("#chosen").startswith("Nearest to ")
     assert page.evaluate("window.ran") is None

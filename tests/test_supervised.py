@@ -145,10 +145,9 @@ def test_train_and_predict_commands_with_and_without_pytorch(cli, tmp_path):
     assert [line.split(",")[1] for line in lines[-9:]] == ["tea", "maps", "code"] * 3
 
     def without_torch(*arguments):
-        program = "import sys; sys.modules['torch'] = None; from nodebits.cli import main; main()"
-        return subprocess.run(
-            [sys.executable, "-c", program, *arguments], capture_output=True, text=True
-        )
+        (tmp_path / "torch.py").write_text("raise ImportError")
+        command = [sys.executable, "-m", "nodebits", *arguments]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
 
     for arguments in (["train", *graph, "-o", tmp_path / "n.nb"], ["predict", saved, *graph]):
         refused = without_torch(*arguments)

@@ -192,7 +192,7 @@ def _raw_features(graph: Graph) -> Any:
     if graph.features is None:
         return None
     with single_threaded_blas():
-        encoder, inputs, sample = FeatureEncoder.fit(graph, np.random.default_rng(0), window=None)
+        encoder, inputs, sample = FeatureEncoder.fit(graph, np.random.default_rng(0), enough=0)
         return (
             None if sample is None else Weighting.fit(sample, False).apply(encoder.encode(inputs))
         )

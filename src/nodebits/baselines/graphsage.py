@@ -22,7 +22,8 @@ class WholeComponents:
 
         _, components = connected_components(adjacency, directed=False)
         large = np.bincount(components) >= _OWN_BATCH_NODES
-        self.groups = np.where(large[components], components, large.argmax())
+        self.groups = np.where(large[components], components, components[rows[0]])
+        self.groups[~np.isin(components, components[rows])] = -1
         self.adjacency, self.features, self.rows = adjacency, features, rows
         self.ready: dict[int, tuple[Any, ...]] = {}
 

@@ -19,10 +19,10 @@ _FIRST_STEPS, _LATER_STEPS, _SPARE_COLUMNS = 12, 3, 20
 class Similarity:
     """``D^-1/2 C D^-1/2`` for the cosine similarity C of some rows, as an operator.
 
-    C's diagonal is 1, also for an empty row. Signed rows use (1 + cosine) / 2.
+    With ``full_diagonal``, an empty row's diagonal is 1 too. Signed rows use (1 + cosine) / 2.
     """
 
-    def __init__(self, rows: Any) -> None:
+    def __init__(self, rows: Any, full_diagonal: bool = True) -> None:
         from sklearn.preprocessing import normalize
 
         rows = normalize(rows)
@@ -31,8 +31,8 @@ class Similarity:
             rows = (
                 sp.hstack([rows, ones], "csr") if sp.issparse(rows) else np.hstack([rows, ones])
             ) * 0.5**0.5
-        rest = np.maximum(1 - (rows * rows).sum(axis=1), 0)
-        sums = rows @ rows.sum(axis=0) + rest
+        rest = np.maximum(1 - (rows * rows).sum(axis=1), 0) * full_diagonal
+        sums = np.maximum(rows @ rows.sum(axis=0) + rest, 1e-12)
         self.diagonal = (rest / sums).astype(np.float32)[:, None]
         self.factor = (sp.diags_array(sums**-0.5) @ rows).astype(np.float32)
         self.transposed = self.factor.T.tocsr() if sp.issparse(rows) else self.factor.T
@@ -109,7 +109,9 @@ class LANE(Transductive):
             rows, classes, targets = known_classes(mark_unlabelled(y, count), count)
             members = np.zeros((count, len(classes)), np.float32)
             members[rows] = targets if targets.ndim == 2 else np.eye(len(classes))[targets]
-            views["labels"] = (Similarity(members @ _root(members.T @ members)), self.label_weight)
+            # A diagonal of 1 would make each unlabelled node a class of its own.
+            alike = Similarity(members @ _root(members.T @ members), full_diagonal=False)
+            views["labels"] = (alike, self.label_weight)
             pulls["edges"]["labels"], pulls["labels"] = (
                 self.label_weight,
                 {"edges": self.label_weight},

@@ -58,10 +58,22 @@ class NumberBlock:
         # Tied values share the middle of their ranks.
         ordered = np.sort(column[:, 0])
         ranks = np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right")
-        block = cls(
-            [name], values, ranks / (2 * len(ordered)), np.zeros(len(_HARMONICS), np.float32)
+        return cls._centred(name, values, ranks / (2 * len(ordered)), ordered)
+
+    @classmethod
+    def fit_linear(cls, sample: Table, name: str) -> "NumberBlock":
+        """By place in the range and not by rank, which would lump a thin top together."""
+        column = sample[name]
+        return cls._centred(
+            name, np.array([column.min(), column.max() + 1e-6]), np.array([0.0, 1.0]), column
         )
-        block.centre = block.encode(Table({name: ordered})).mean(axis=0)
+
+    @classmethod
+    def _centred(
+        cls, name: str, values: np.ndarray, ranks: np.ndarray, column: np.ndarray
+    ) -> "NumberBlock":
+        block = cls([name], values, ranks, np.zeros(len(_HARMONICS), np.float32))
+        block.centre = block.encode(Table({name: column})).mean(axis=0)
         return block
 
     def encode(self, table: Table) -> np.ndarray:

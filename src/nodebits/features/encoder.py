@@ -10,6 +10,7 @@ import scipy.sparse as sp
 from nodebits.errors import InputError
 from nodebits.features.blocks import Block, CategoryBlock, NumberBlock, VectorBlock
 from nodebits.features.projection import Projection, Weighting
+from nodebits.features.propagation import neighbour_counts
 from nodebits.features.roles import choose_blocks
 from nodebits.features.structure import Landmarks
 from nodebits.graph import Graph
@@ -22,7 +23,9 @@ _NARROW_MATRIX = 8  # the direction of a row this short says too little, so it i
 _ENOUGH_COLUMNS = 16  # with fewer encoded columns, the graph's structure is added
 _TABLE_BLOCK_ROWS = 2**14  # scikit-learn's encoders have a high cost for each call
 _WINDOW = 16
-_STRUCTURE = "(structure)"
+_STRUCTURE, _DEGREE = "(structure)", "(degree)"
+_DEGREE_SCALE = 2.0
+_COLUMNS_FOR_DEGREE = 4  # beside fewer columns, the degree would weigh too much
 
 
 @dataclass
@@ -36,14 +39,22 @@ class FeatureEncoder:
     scales: list[float] = field(default_factory=list)
     landmarks: Landmarks | None = None
     unused: dict[str, str] = field(default_factory=dict)
+    needs_landmarks: bool = False
+    """Whether nothing else could place the nodes of a graph that has none of them."""
 
     @classmethod
     def fit(
-        cls, graph: Graph, rng: np.random.Generator, window: int | None = _WINDOW
+        cls,
+        graph: Graph,
+        rng: np.random.Generator,
+        window: int = _WINDOW,
+        enough: int = _ENOUGH_COLUMNS,
+        degree: bool = False,
     ) -> tuple["FeatureEncoder", Any, Any]:
         """The encoder, the graph's ``inputs``, and an encoded sample of them (None if empty).
 
-        Features of few columns are joined by some from walks of length ``window``, if given.
+        Fewer than ``enough`` columns are joined by some from walks of length ``window``.
+        With ``degree``, a table of several single columns gains one for the number of edges.
         """
         rows = sample_rows(graph.node_count, SAMPLE_ROWS, rng)
         features: Any = graph.features
@@ -58,10 +69,15 @@ class FeatureEncoder:
         table = _as_table(features)
         if table.columns:
             encoder.blocks, encoder.unused = choose_blocks(table, table[rows])
+        singles = sum(isinstance(block, NumberBlock | CategoryBlock) for block in encoder.blocks)
+        if degree and singles >= _COLUMNS_FOR_DEGREE and encoder.matrix_width is None:
+            table = Table(table.columns | {_DEGREE: np.log1p(neighbour_counts(graph))})
+            encoder.blocks.append(NumberBlock.fit_linear(table[rows], _DEGREE))
         sample = table[rows]
         parts = [block.encode(sample) for block in encoder.blocks]
-        if window and sum(part.shape[1] for part in parts) < _ENOUGH_COLUMNS:
+        if sum(part.shape[1] for part in parts) < enough:
             encoder.landmarks = Landmarks.fit(graph, window, rng)
+            encoder.needs_landmarks = not encoder.blocks
             encoder.blocks.append(VectorBlock([_STRUCTURE], encoder.landmarks.width))
             table = Table(table.columns | {_STRUCTURE: encoder.landmarks.describe(graph)})
             parts.append(table[_STRUCTURE][rows])
@@ -70,9 +86,10 @@ class FeatureEncoder:
                 scalar = isinstance(block, NumberBlock | CategoryBlock)
                 weighting = None if scalar else Weighting.fit(part, reweigh=True)
                 encoder.weightings.append(weighting)
-                encoder.scales.append(
-                    1.0 if weighting is None else _balance(weighting.apply(part), rng)
-                )
+                if weighting is None or block.names == [_STRUCTURE]:
+                    encoder.scales.append(_DEGREE_SCALE if block.names == [_DEGREE] else 1.0)
+                else:
+                    encoder.scales.append(_balance(weighting.apply(part), rng))
         return encoder, table, encoder._join(parts) if parts else None
 
     @property
@@ -86,7 +103,12 @@ class FeatureEncoder:
 
     @property
     def column_names(self) -> list[str]:
-        return [name for block in self.blocks for name in block.names if name != _STRUCTURE]
+        return [
+            name
+            for block in self.blocks
+            for name in block.names
+            if name not in (_STRUCTURE, _DEGREE)
+        ]
 
     def inputs(self, graph: Graph, whole: bool = True) -> Any:
         """What ``encode`` takes rows of. A graph that is not ``whole`` has no usable structure."""
@@ -115,16 +137,20 @@ class FeatureEncoder:
             )
         given = _as_table(features if self.column_names else None)
         columns = {name: given[name] for name in self.column_names}
-        if self.landmarks is not None and not whole:
-            columns[_STRUCTURE] = np.zeros((graph.node_count, self.landmarks.width), np.float32)
-        elif self.landmarks is not None:
-            if np.all(self.landmarks.rows_in(graph) < 0):
-                raise InputError(
-                    "This model places nodes by their edges to the fitted graph, and this graph "
-                    "shares too few nodes with it. Give the earlier edges too, "
-                    "or use extend (nodebits update)."
-                )
+        if any(block.names == [_DEGREE] for block in self.blocks):
+            columns[_DEGREE] = np.log1p(neighbour_counts(graph))
+        if self.landmarks is None:
+            return Table(columns)
+        if whole and np.any(self.landmarks.rows_in(graph) >= 0):
             columns[_STRUCTURE] = self.landmarks.describe(graph)
+        elif whole and self.needs_landmarks:
+            raise InputError(
+                "This model places nodes by their edges to the fitted graph, and this graph "
+                "shares too few nodes with it. Give the earlier edges too, "
+                "or use extend (nodebits update)."
+            )
+        else:
+            columns[_STRUCTURE] = np.zeros((graph.node_count, self.landmarks.width), np.float32)
         return Table(columns)
 
     def encode(self, rows: Any) -> Any:
@@ -134,7 +160,7 @@ class FeatureEncoder:
         if len(parts) == 1:
             return parts[0]
         parts = [
-            part if weighting is None else weighting.apply(part) * np.float32(scale)
+            (part if weighting is None else weighting.apply(part)) * np.float32(scale)
             for part, weighting, scale in zip(parts, self.weightings, self.scales, strict=True)
         ]
         if not any(map(sp.issparse, parts)):

@@ -28,7 +28,7 @@ def sample_rings(
     """
     nodes = len(indptr) - 1
     place = np.zeros(nodes, np.int32)  # 1 + a node's place in the queue, or 0 if it is unseen
-    queue = np.empty(min(nodes, 1 + depth * ring_limit) + 1, np.int32)
+    queue = np.empty(min(nodes, 1 + depth * (ring_limit + 1)) + 1, np.int32)
     mass = np.empty(len(queue), np.float32)
     starts = np.zeros(len(centres) * depth + 1, np.int64)
     members = np.empty(len(centres) * min(depth * samples, len(queue)), np.int32)
@@ -50,7 +50,7 @@ def sample_rings(
                 start = np.int64(indptr[queue[parent]])
                 degree = indptr[queue[parent] + 1] - start
                 credit += fraction * min(degree, row_limit)
-                count = min(int(credit), degree, len(queue) - 1 - end if fraction < 1 else degree)
+                count = min(int(credit), degree)
                 credit -= int(credit)
                 if count < degree:
                     state = next_state(state)

@@ -141,7 +141,8 @@ class Classifier(Estimator):
 
     def _fit_source(self, graph: Graph, rng: np.random.Generator) -> Source:
         """Unit rows, without IDF: rare words that weigh more are what a network overfits on."""
-        features, _, sample = FeatureEncoder.fit(graph, rng)
+        # Structure is tied to this graph, so it is used only if there are no features at all.
+        features, _, sample = FeatureEncoder.fit(graph, rng, enough=1)
         rank = 2**31 if self.rank is None else check_integer("rank", self.rank, 1)
         return Source(
             features,

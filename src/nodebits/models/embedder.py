@@ -97,7 +97,7 @@ class Embedder(PipelineModel):
     def _fit_similarity(
         self, graph: Graph, rng: np.random.Generator, smoothing: Any, rank: Any
     ) -> list[str]:
-        source, projected = _fit_source(graph, rng)
+        source, projected = _fit_source(graph, rng, degree=True)
         rows = sample_rows(graph.node_count, TRAINING_ROWS, rng)
         found = Diagnosis.measure(graph, projected, rows, rng)
         structural = source.features.is_structure_only
@@ -114,10 +114,13 @@ class Embedder(PipelineModel):
             # Structure has little noise, so more of its directions are worth their bits.
             usual = default_rank(self.dimensions * (5 if structural else 1))
             rank = min(rank or (usual if self.binary else self.dimensions), self.dimensions)
+            # In a table, a weak direction is still a column that the user chose.
+            least_floor = 0.1 if source.features.is_balanced else 0.4
             quantiser, settled = fit_hyperplanes(
                 mixed[rows],
                 nearby,
                 found.noise,
+                least_floor,
                 projected.shape[1],
                 self.dimensions,
                 rank,
@@ -159,6 +162,7 @@ class Embedder(PipelineModel):
         fitted = [_fit_source(graph, rng, window=_LINK_WINDOW)]
         if fitted[0][0].features.landmarks is None:
             fitted.append(_fit_source(graph.replace(features=None), rng, window=_LINK_WINDOW))
+            fitted[1][0].features.needs_landmarks = False
         sources, projected = (
             [source for source, _ in fitted],
             side_by_side([part for _, part in fitted]),
@@ -219,7 +223,7 @@ class Embedder(PipelineModel):
 
 
 def _fit_source(
-    graph: Graph, rng: np.random.Generator, **structure: int
+    graph: Graph, rng: np.random.Generator, **structure: Any
 ) -> tuple[Source, np.ndarray]:
     """Weighted features, reduced and centred, as unit rows."""
     with progress.stage("Fitting features"):

@@ -8,7 +8,6 @@ from nodebits.kernels.dense import unit_rows
 from nodebits.models.quantisers import PlaneQuantiser
 
 _NOISE_FLOOR = 11  # times noise^0.9 and the median strength: where a direction fades
-_LEAST_FLOOR = 0.4  # times the mean strength, for features with hardly any noise
 _SETTLING_STEPS = 30
 _SETTLED_RANK = 64
 _MEDIAN_ROWS = 4096
@@ -23,6 +22,7 @@ def fit_hyperplanes(
     mixed: np.ndarray,
     nearby: np.ndarray,
     noise: float,
+    least_floor: float,
     channel_width: int,
     dimensions: int,
     rank: int,
@@ -33,6 +33,7 @@ def fit_hyperplanes(
 
     The directions kept are those in which a row best predicts its neighbourhood. Strong ones
     count equally, so that no single one takes all the bits, and those near the noise fade out.
+    With hardly any noise, they fade below ``least_floor`` times the mean strength.
     """
     centre = mixed.mean(axis=0, dtype=np.float64).astype(np.float32)
     rows = unit_rows(mixed, centre)
@@ -42,7 +43,7 @@ def fit_hyperplanes(
     strengths, rank = np.maximum(strengths[:usable], 1e-30), min(rank, usable)
     floor = max(
         _NOISE_FLOOR * noise**0.9 * np.median(strengths[:channel_width]),
-        _LEAST_FLOOR * strengths[:rank].mean(),
+        least_floor * strengths[:rank].mean(),
     )
     spreads = multiply(rows, directions[:, :rank]).std(axis=0) + 1e-9
     basis = directions[:, :rank] * (strengths[:rank] / (strengths[:rank] + floor)) ** 1.45 / spreads

@@ -121,12 +121,11 @@ class PipelineModel(Model):
         part, store, pipeline = self._accept(new_part), self._node_store(), self.pipeline_
         rows = store.find(part.ids)
         new, old = np.flatnonzero(rows < 0), np.flatnonzero(rows >= 0)
-        projected = np.zeros((part.node_count, store.parts[0].projected.shape[1]), np.int16)
         frozen = Frozen(old, *(store.gather(name, rows[old]) for name in ("messages", "degrees")))
         added, degrees = part.subgraph(part.ids[new]), neighbour_counts(part)[new]
         with single_threaded_blas():
-            if len(new):
-                projected[new] = pipeline.project(added, whole=False)
+            nothing = np.zeros((part.node_count, store.parts[0].projected.shape[1]), np.int16)
+            projected = pipeline.project(part, whole=False) if len(new) else nothing
             mixed, messages = pipeline.mix.apply(part, projected, frozen)
             codes = pipeline.quantise(mixed[new], degrees, added.ids)
 

@@ -1,7 +1,5 @@
 """The hierarchical model's network: an aggregator for each ring, read by an LSTM, far to near."""
 
-from typing import Any
-
 import torch
 from torch import nn
 
@@ -77,12 +75,14 @@ class RingNetwork(nn.Module):
         self.size_weights = (
             nn.Parameter(torch.zeros(depth, 1, hidden)) if refined and not tied else None
         )
-        self.lstm: Any = nn.LSTM(hidden, hidden)
+        self.lstm = nn.LSTM(hidden, hidden)
         self.head = nn.Linear(hidden, classes)
         self.register_buffer("centres", torch.zeros(depth + 1, 1, width))
         self.register_buffer("scales", torch.ones(depth + 1, 1, 1))
         with torch.no_grad():
-            self.lstm.bias_hh_l0[hidden : 2 * hidden] += 1  # the forget gate starts open
+            self.get_parameter("lstm.bias_hh_l0")[hidden : 2 * hidden] += (
+                1  # the forget gate starts open
+            )
 
     def _rings(self, own: torch.Tensor, means: torch.Tensor, sizes: torch.Tensor) -> torch.Tensor:
         """(depth + 1, batch, width), with the node itself as ring 0."""

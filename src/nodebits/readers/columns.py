@@ -122,7 +122,11 @@ class JoinedColumns:
             *roles.values(),
             *(named_column(n, available) for n in (*options.include, *options.exclude)),
         }
-        for name in () if options.later else (name for name in available if name not in taken):
+        for name in (
+            ()
+            if options.later and not table.is_matrix
+            else (name for name in available if name not in taken)
+        ):
             plain = names.plain(name) if name[0] not in "~:" else ""  # ~label is a node's type
             if plain in LABEL_NAMES or plain == "name" or plain.endswith("_name"):
                 role = (
