@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import scipy.sparse as sp
-from common import header, load, row, run, timed, versus
+from common import header, load, micro_f1, row, run, timed, versus
+from fitting import node2vec
 
 import nodebits as nb
 from nodebits.baselines.walks import Walker
@@ -53,6 +54,24 @@ def walks():
             compare_walks(name, graph.adjacency, p, q)
 
 
+def independent():
+    """Where our node2vec is under the paper's, does another implementation do better?"""
+    header(
+        "Micro-F1 at 50%, 128 dimensions",
+        "Our DeepWalk",
+        "fastnode2vec",
+        "Embedder without features",
+    )
+    for name in ("citeseer", "blogcatalog"):
+        graph = load(name).replace(features=None)
+        codes = (
+            nb.baselines.DeepWalk().fit_transform(graph),
+            node2vec(graph.adjacency, None),
+            nb.Embedder().fit_transform(graph),
+        )
+        row(name, *(micro_f1(values, graph.labels, 0.5) for values in codes))
+
+
 def memory():
     header("Planted 100k", "Seconds", "Peak GB of the process")
     for name in ("TADW", "HSCA", "LANE"):
@@ -70,4 +89,4 @@ def vgae():
 
 
 if __name__ == "__main__":
-    run(walks, memory, vgae)
+    run(walks, independent, memory, vgae)

@@ -61,6 +61,14 @@ def links():
     with_mean(EIGHT, measure)
 
 
+def only_new(graph, new):
+    """The new nodes, their edges, and those edges' other ends."""
+    edges, is_new = graph.adjacency.tocoo(), np.isin(np.arange(graph.node_count), new)
+    edges.data = edges.data * (is_new[edges.row] | is_new[edges.col])
+    part = graph.replace(adjacency=nb.Graph(edges).adjacency)
+    return part.subgraph(graph.ids[is_new | (np.diff(part.adjacency.indptr) > 0)])
+
+
 def new_nodes():
     def scores(graph, seed):
         order = np.random.default_rng(seed).permutation(graph.node_count)
@@ -70,7 +78,7 @@ def new_nodes():
         pairs = [
             (refit.take(old), refit),
             (before, model.transform(graph)),
-            (before, model.extend(graph)),
+            (before, model.extend(only_new(graph, new))),
         ]
         for training, codes in pairs:
             svm = LinearSVC(C=5 / graph.node_count).fit(np.asarray(training), graph.labels[old])

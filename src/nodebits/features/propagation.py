@@ -127,7 +127,10 @@ class HopMix:
     def apply(
         self, graph: Graph, features: np.ndarray, frozen: Frozen | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Y and the messages, in fixed point. A frozen row sends its message at every hop."""
+        """Y and the messages, in fixed point.
+
+        A frozen row's stored message stands in for those of its edges that the graph lacks.
+        """
         degrees = neighbour_counts(graph)
         if frozen is not None:
             degrees[frozen.rows] += frozen.degrees
@@ -137,13 +140,16 @@ class HopMix:
             last = len(shares) - 1
             current = previous = self._term(features, channel, last)
             for hop in reversed(range(last)):
-                if frozen is not None:
-                    current = current.copy()
-                    current[frozen.rows] = np.hsplit(frozen.messages, len(channels))[channel]
                 spare = previous if previous is not current and previous is not features else None
                 with progress.stage(f"Propagating, hop {last - hop} of {last}"):
                     term = self._term(features, channel, hop)
                     previous, current = current, walk.hop(current, term, shares[hop], spare)
+                if frozen is not None:
+                    stored = np.hsplit(frozen.messages, len(channels))[channel]
+                    absent = (frozen.degrees / (degrees[frozen.rows] + 1))[:, None]
+                    current[frozen.rows] = np.rint(
+                        absent * stored + (1 - absent) * current[frozen.rows]
+                    )
             mixed.append(current)
             messages.append(previous)
         return side_by_side(mixed), side_by_side(messages)

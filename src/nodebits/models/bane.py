@@ -116,7 +116,10 @@ class BANE(PipelineModel):
                 with progress.stage(f"Training, round {number + 1} of {self.rounds}"):
                     moments = sum_rows(self._code_step(factors), codes, proximity)
         if not self.binary:
-            return LinearQuantiser(_least_squares(factors))
+            # Real-valued B is fixed only up to a change of basis. With orthonormal rows in Z it
+            # keeps P's geometry, where the alternating steps leave it nearly whitened.
+            left, _, right = np.linalg.svd(factors, full_matrices=False)
+            return LinearQuantiser((left @ right).T.astype(np.float32))
         start = ridge_solve(covariance, _START_RIDGE * covariance.diagonal().mean(), cross.T)
         start, factors = start.astype(np.float32), factors.astype(np.float32)
         return DescentQuantiser(start, factors, bit_coupling(factors), self.sweeps)

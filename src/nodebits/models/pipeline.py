@@ -126,6 +126,7 @@ class PipelineModel(Model):
         with single_threaded_blas():
             nothing = np.zeros((part.node_count, store.parts[0].projected.shape[1]), np.int16)
             projected = pipeline.project(part, whole=False) if len(new) else nothing
+            projected[old] = store.gather("projected", rows[old])
             mixed, messages = pipeline.mix.apply(part, projected, frozen)
             codes = pipeline.quantise(mixed[new], degrees, added.ids)
 

@@ -31,6 +31,19 @@ feature aggregation". A cell reads **ours** (published), in percent. A cell in i
 than 2.5 points under the published figure. Classification is by a linear SVM over {splits}
 random splits, and every embedding has 100 dimensions unless a figure varies that.
 """
+_DIFFERENCES = """## Where we differ
+
+- **Walk methods.** DeepWalk and node2vec are far under the published BlogCatalog scores, and
+  node2vec is under its Citeseer score from 50% of the labels on. An independent implementation
+  (fastnode2vec) scores as ours does on these files, so the gap is not in the walks. The paper
+  gives no p and q. Their macro-F1 on Wiki, which has very small classes, is lower too.
+- **BANE's AUC on Wiki** is under the published figure with Table 2's settings, and above it with
+  those of the authors' link script.
+- **TADW, HSCA and LANE** are often well above their published scores. TADW and HSCA here use
+  TF-IDF, an exact optimum and a capped ridge.
+- **The second paper's model does not beat GraphSAGE** on Cora or Citeseer, because GraphSAGE here
+  is stronger than in that paper. The default `HierarchicalClassifier` closes that gap.
+"""
 
 
 def reproduce(
@@ -43,6 +56,7 @@ def reproduce(
         check_choice("A graph", graph, tuple(dict.fromkeys(FIRST_GRAPHS + SECOND_GRAPHS)))
     jobs = Jobs(folder, graphs, quick)
     sections = [_INTRODUCTION.format(flag=" --quick" * quick, splits=jobs.splits)]
+    sections += [] if parts or graphs or quick else [_DIFFERENCES]
     sections += [write(jobs) for name, write in PARTS.items() if name in parts or not parts]
     page = folder / "reproduction.md"
     with replacing(page) as draft:
