@@ -93,10 +93,9 @@ def node2vec(adjacency, features):
     walks = fastnode2vec.Graph(edges, directed=False, weighted=False, verbose=False)
     model = fastnode2vec.Node2Vec(walks, dim=128, walk_length=80, window=10, workers=2)
     model.train(epochs=10, verbose=False)
-    lone = np.zeros(128, np.float32)  # it knows only the nodes that have an edge
-    return np.array(
-        [model.wv[str(n)] if str(n) in model.wv else lone for n in range(adjacency.shape[0])]
-    )
+    vectors = np.zeros((adjacency.shape[0], 128), np.float32)  # it knows no node without an edge
+    vectors[list(map(int, model.wv.index_to_key))] = model.wv.vectors
+    return vectors
 
 
 def featureless():

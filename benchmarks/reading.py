@@ -43,7 +43,7 @@ def main():
         for title, program in (("read_graph", OURS), ("pandas, factorize and SciPy", PEER)):
             command = [sys.executable, "-c", PROGRAM.format(program), path]
             runs = [tuple(map(float, subprocess.check_output(command).split())) for _ in range(3)]
-            row(title, min(runs)[0], round(min(runs)[1]))
+            row(title, f"{min(runs)[0]:.2f}", round(min(runs)[1]))
 
 
 if __name__ == "__main__":

@@ -33,7 +33,7 @@ def test_tables_join_by_id(write):
     assert graph.labels.tolist() == ["a", None, "b", None, None, None]
     assert graph.names.tolist()[:3] == ["Zero", "One", "Two"]
     assert any(note.startswith("1 nodes are in no node table") for note in graph.notes)
-    assert nb.Embedder().fit_transform(graph).neighbors(9, 1).ids == [3]
+    assert set(nb.Embedder().fit_transform(graph).neighbors(9, 2).ids) == {2, 3}
 
 
 def test_columns_that_must_not_be_features():

@@ -44,6 +44,13 @@ def test_every_released_format_opens_whole(path):
         assert np.mean(np.isclose(codes, model.embedding_, atol=1e-2)) > 0.98
 
 
+def test_a_released_classifier_opens_whole():
+    model = nb.load(FIXTURES / "classifier-1.nb")
+    graph = nb.read_graph(FIXTURES / "edges.csv", FIXTURES / "nodes.csv", label="topic")
+    np.testing.assert_allclose(model.transform(graph), model.embedding_, atol=0.02)
+    assert model.predict(graph)[-9:].tolist() == ["tea", "maps", "code"] * 3
+
+
 def test_there_is_a_fixture_of_the_present_format():
     assert list(FIXTURES.glob(f"format-{FORMAT_VERSION}-*.nb"))
 

@@ -289,3 +289,17 @@ def test_bad_nodes_are_named(write, text, message):
 def test_a_compression_bomb_is_refused(write):
     with pytest.raises(nb.InputError, match="expands to over"):
         nb.read_graph(write("e.csv.gz", gzip.compress(b"1,2\n" * 2**22) * 17))
+
+
+def test_surprises_after_the_first_lines(write):
+    rows = "".join(f"{i},{i}.5,{i},x\n" for i in range(600))
+    nodes = write("n.csv", f'id,a,b,t\n{rows}# note\n   \n600,NA,n/a,"x\n# kept"\n')
+    table = nb.read_graph(write("e.csv", "0,1\n"), nodes).features
+    np.testing.assert_array_equal(
+        [table["a"][-2:], table["b"][-2:]], [[599.5, np.nan], [599, np.nan]]
+    )
+    assert table["t"][-1] == "x\n# kept"
+    for separator in ", ":
+        edges = f"1{separator}2\n" * 600 + "x" * 2_000_001 + f"{separator}3\n"
+        with pytest.raises(nb.InputError, match="line 601 is over the limit"):
+            nb.read_graph(write("e.csv", edges))

@@ -7,6 +7,8 @@ import shutil
 from collections.abc import Callable
 from typing import IO
 
+import duckdb
+
 from nodebits.errors import InputError
 from nodebits.readers.files import File
 from nodebits.readers.layout import MAX_LINE_LENGTH, Layout, find_layout, is_comment
@@ -17,9 +19,10 @@ from nodebits.readers.values import Spelling, decimal_mark
 _HEAD_LINES, _HEAD_CHARACTERS = 500, 300_000
 _WIDE = 100  # columns; a table this wide was written by a program
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?|")
+_FAULT = re.compile(r"Error on Line: (\d+)\n(?:Original Line:\s*(.*))?")
 _READ_CSV = """read_csv($path, auto_detect = false, header = false, columns = $columns,
     delim = $separator, quote = $quote, escape = $quote, comment = '', new_line = '\\n',
-    hive_partitioning = false, compression = 'none', store_rejects = true,
+    hive_partitioning = false, compression = 'none',
     max_line_size = $longest, buffer_size = 8388608)"""
 
 
@@ -97,21 +100,65 @@ class TextTable(RawTable):
                 cells = {row[place] for row in self.layout.rows if place < len(row)}
                 if all(map(_PLAIN_NUMBER.fullmatch, cells)):
                     self.types[place] = "DOUBLE"
-        self._load_cells(wanted)
-        # DuckDB's own number parsing is only a short cut: any column that it fails on is ours.
-        if failed := self.database.run(
-            "SELECT DISTINCT column_idx FROM reject_errors WHERE error_type = 'CAST'"
-        ).fetchall():
-            for (place,) in failed:
-                self.types[place - 1] = "VARCHAR"
-            self._load_cells(wanted)
-        self._refuse_rejected_lines()
+        # DuckDB's own number parsing is only a short cut: a column that it fails on is ours, and
+        # after a few failures they all are.
+        for attempt in itertools.count():
+            try:
+                return self._load_cells(wanted)
+            except duckdb.ConversionException as error:
+                if "DOUBLE" not in self.types:
+                    raise
+                failed = re.findall(r'converting column "c(\d+)"', str(error))[-1:]
+                for place in map(int, failed) if failed and attempt < 3 else wanted:
+                    self.types[place] = "VARCHAR"
 
     def _read(self, query: str, columns: dict[str, str], separator: str, quote: str) -> None:
-        self.database.run("DROP TABLE IF EXISTS reject_errors; DROP TABLE IF EXISTS reject_scans")
-        path, longest = glob.escape(str(self.copy)), MAX_LINE_LENGTH
-        self.database.run(
-            query, path=path, columns=columns, separator=separator, quote=quote, longest=longest
+        """Stops at the first bad line. Storing rejected lines takes minutes if there are many."""
+        settings = {"path": glob.escape(str(self.copy)), "longest": MAX_LINE_LENGTH}
+        for is_retry in (False, True):
+            try:
+                self.database.run(
+                    query, columns=columns, separator=separator, quote=quote, **settings
+                )
+                return
+            except duckdb.InvalidInputException as error:
+                if not (fault := _FAULT.search(str(error))):
+                    raise
+                line = fault[2] or ""
+                # A line of spaces leaves nothing to quote, and the message runs on.
+                if is_retry or not (self._is_filler(line) or line.startswith("Expected Number")):
+                    raise self._bad_line(int(fault[1]), line, str(error)) from error
+                self._blank_filler()
+
+    def _is_filler(self, line: str) -> bool:
+        separator = self.layout.separator or " "
+        unsplit_comment = line.startswith(("#", "%")) and separator not in line
+        return unsplit_comment or is_comment(line) or not line.replace(separator, "").strip()
+
+    def _blank_filler(self) -> None:
+        """Empty the comments and the lines of spaces, except inside a quoted cell."""
+        cleaned, quoted = self.copy.with_name("cleaned.txt"), False
+        with (
+            self.copy.open(encoding="utf-8") as old,
+            cleaned.open("w", encoding="utf-8", newline="") as new,
+        ):
+            for line in old:
+                line = line if quoted or not self._is_filler(line) else "\n"
+                quoted ^= line.count('"') % 2 == 1
+                new.write(line)
+        cleaned.replace(self.copy)
+
+    def _bad_line(self, number: int, line: str, message: str) -> InputError:
+        cause = "cannot be read"
+        if found := re.search(r"Expected Number of Columns: \d+ Found: (\d+)", message):
+            more = int(found[1]) > len(self.names)
+            cause = f"has {'more' if more else 'fewer'} than the table's {len(self.names)} columns"
+        elif "unterminated quote" in message:
+            cause = "has a quote that is not closed, or text after one"
+        elif "Maximum line size" in message:
+            cause = f"is over the limit of {MAX_LINE_LENGTH:,} characters"
+        return InputError(
+            f"{self.where}: line {number:,} {cause}: {line[:80]!r}. Correct or remove it."
         )
 
     def _load_cells(self, wanted: list[int]) -> None:
@@ -138,7 +185,6 @@ class TextTable(RawTable):
         self._read(
             f"CREATE TABLE raw AS SELECT line FROM {_READ_CSV}", {"line": "VARCHAR"}, "\x1f", ""
         )
-        self._refuse_rejected_lines()
         self.database.run(
             """CREATE TABLE lines AS SELECT words FROM (
                 SELECT list_filter(
@@ -166,22 +212,3 @@ class TextTable(RawTable):
         selected = ", ".join(f"{cell} AS c{place}" for place, cell in cells.items())
         self.database.run(f"CREATE TABLE data AS SELECT {selected} FROM lines")
         self.database.run("DROP TABLE lines")
-
-    def _refuse_rejected_lines(self) -> None:
-        rejects = self.database.run(
-            "SELECT DISTINCT line, error_type::VARCHAR, csv_line FROM reject_errors ORDER BY ALL"
-        )
-        while reject := rejects.fetchone():
-            number, problem, line = reject[0], reject[1], reject[2].strip()
-            unsplit_comment = line[:1] in ("#", "%") and problem == "MISSING COLUMNS"
-            if not line.strip(self.layout.separator) or is_comment(line) or unsplit_comment:
-                continue
-            cause = {
-                "MISSING COLUMNS": f"has fewer than the table's {len(self.names)} columns",
-                "TOO MANY COLUMNS": f"has more than the table's {len(self.names)} columns",
-                "UNQUOTED VALUE": "has a quote that is not closed, or text after one",
-                "LINE SIZE OVER MAXIMUM": f"is over the limit of {MAX_LINE_LENGTH:,} characters",
-            }.get(problem, f"cannot be read ({problem.lower()})")
-            raise InputError(
-                f"{self.where}: line {number:,} {cause}: {line[:80]!r}. Correct or remove it."
-            )
