@@ -83,7 +83,10 @@ def test_json_lists_and_long_tables_agree(write):
     long = nb.read_graph(
         edges, write("f.csv", f"node_id,feature_id,value\n0,{10**12},1\n2,7,1\n0,3,1\n")
     )
-    for graph in (lists, long):
+    turned = nb.read_graph(
+        edges, write("t.csv", f"value,note,node,feature\n1,a,0,{10**12}\n1,b,2,7\n1,c,0,3\n")
+    )
+    for graph in (lists, long, turned):
         assert graph.features["features"].vocabulary.tolist() == [3, 7, 10**12]
         assert np.array_equal(graph.features, [[1, 0, 1], [0, 0, 0], [0, 1, 0]])
     for content, message in (

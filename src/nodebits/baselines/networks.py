@@ -69,6 +69,17 @@ class _VariationalEncoder(nn.Module):
         return self.second(hidden, adjacency).chunk(2, dim=1)
 
 
+class _RepeatableDecoder(nn.Module):
+    """Inner products. Plain indexing would sum its gradient in an order that threads vary."""
+
+    def forward(self, vectors: torch.Tensor, pairs: torch.Tensor, sigmoid: bool) -> torch.Tensor:
+        return (
+            (vectors.index_select(0, pairs[0]) * vectors.index_select(0, pairs[1]))
+            .sum(dim=1)
+            .sigmoid()
+        )
+
+
 def train_autoencoder(
     features: Any,
     adjacency: sp.csr_array,
@@ -88,7 +99,9 @@ def train_autoencoder(
         (sparse_tensor(sp.csr_array(m)) if sp.issparse(m) else torch.tensor(m)).to(device)
         for m in (features, features.T)
     )
-    model = VGAE(_VariationalEncoder(features.shape[1], dimensions)).to(device)
+    model = VGAE(_VariationalEncoder(features.shape[1], dimensions), _RepeatableDecoder()).to(
+        device
+    )
     optimiser = torch.optim.Adam(model.parameters(), learning_rate)
     with progress.stage("Training the auto-encoder"):
         for epoch in range(epochs):

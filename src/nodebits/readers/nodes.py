@@ -50,13 +50,8 @@ def read_node_table(
             raise InputError(f"{where} has more than one column named {repeated[0]!r}. Rename one.")
         key = _find_id(table, options, end_names, known)
         others = [place for place in range(len(table.names)) if place != key and table.names[place]]
-        stems = [names.stem(table.names[place]) for place in others]
-        if (
-            1 <= len(others) <= 2
-            and stems[0] in _FEATURE_NAMES
-            and set(stems[1:]) <= set(_VALUE_NAMES)
-        ):
-            return _read_long(table, key, others)
+        if long := _long_columns(table, others):
+            return _read_long(table, key, long)
         nodes = _read_wide(table, key, others, options)
         nodes.unsure = isinstance(table, TextTable) and table.layout.unsure
         return nodes
@@ -138,6 +133,17 @@ def _read_wide(table: RawTable, key: int, others: list[int], options: ReadOption
     }
     named = {table.names[place]: columns[place] for place in others}
     return NodeTable(table.where, table.ids(key), named, table.names[key], notes=table.notes)
+
+
+def _long_columns(table: RawTable, others: list[int]) -> list[int]:
+    """The feature column and any value column, if the table has a row for each pair."""
+    stems = {names.stem(table.names[place]): place for place in others}
+    if "feature" in stems and "value" in stems:
+        return [stems["feature"], stems["value"]]
+    features, values = (
+        [stems[n] for n in usual if n in stems] for usual in (_FEATURE_NAMES, _VALUE_NAMES)
+    )
+    return features + values if len(features) == 1 and 1 + len(values) == len(others) <= 2 else []
 
 
 def _read_long(table: RawTable, key: int, others: list[int]) -> NodeTable:

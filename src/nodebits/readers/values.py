@@ -159,7 +159,7 @@ def _refuse_strays(cells: np.ndarray, texts: list[str], name: str, spelling: Spe
         row = next(row for row, cell in enumerate(cells) if cell and cell.strip() == strays[0])
         raise InputError(
             f"{spelling.where}: column {name!r} holds numbers, but row {row + 1:,} has "
-            f"{strays[0]!r}. Correct or empty that cell, or give --exclude {name!r}."
+            f"{strays[0]!r}. Correct or empty that cell."
         )
 
 
