@@ -32,7 +32,7 @@ def code_scores(model, name, seed):
         yield 100 * f1_scores(graph.labels[test], predicted)["micro_f1"]
 
 
-def accuracy():
+def accuracy(names=("cora", "citeseer", "pubmed", "amazon_photo")):
     header(
         "Graph",
         "Hierarchical",
@@ -43,9 +43,9 @@ def accuracy():
         "GraphSAGE's",
         "To its best",
     )
-    for name, seeds in (("cora", 5), ("citeseer", 5), ("pubmed", 5), ("amazon_photo", 2)):
+    for name in names:
         results = []
-        for seed in range(seeds):
+        for seed in range(5):
             ours, peer = (
                 nb.HierarchicalClassifier(random_state=seed),
                 nb.baselines.GraphSAGE(random_state=seed),

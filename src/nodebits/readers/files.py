@@ -14,6 +14,7 @@ from typing import IO, Any
 from nodebits.errors import InputError
 
 MAX_EXPANSION = 500  # no real table compresses this well, so such a file is refused
+_ALWAYS_ALLOWED = 2**28
 _SUFFIX_FORMATS = {"pq": "parquet", "adj": "adjlist", "xml": "graphml", "mm": "mtx"}
 _OWN_FORMATS = ("parquet", "adjlist", "json", "mat", "npz", "npy", "mtx", "graphml", "gml", "gexf")
 _REFUSED = {
@@ -61,13 +62,14 @@ class File:
         try:
             with ExitStack() as stack:
                 stream: Any = stack.enter_context(self.path.open("rb"))
+                packed = stream
                 if self.member is not None:
                     archive = stack.enter_context(zipfile.ZipFile(stream))
                     stream = stack.enter_context(archive.open(self.member))
                 if str(self).lower().endswith(".gz"):
                     stream = stack.enter_context(gzip.GzipFile(fileobj=stream))
                 if not self.is_plain:
-                    stream = io.BufferedReader(_Bounded(stream, self), 2**20)
+                    stream = io.BufferedReader(_Bounded(stream, packed, self), 2**20)
                 yield stream
         except (OSError, EOFError, zlib.error, zipfile.BadZipFile) as error:
             raise InputError(
@@ -97,17 +99,17 @@ class File:
 class _Bounded(io.RawIOBase):
     """A decompressed stream that stops once it is implausibly large."""
 
-    def __init__(self, stream: Any, file: File) -> None:
-        self.stream, self.file = stream, file
-        self.allowance = max(MAX_EXPANSION * file.path.stat().st_size, 2**28)
+    def __init__(self, stream: Any, packed: IO[bytes], file: File) -> None:
+        self.stream, self.packed, self.file = stream, packed, file
+        self.unpacked = 0
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
         count = self.stream.readinto(buffer)
-        self.allowance -= count
-        if self.allowance < 0:
+        self.unpacked += count
+        if self.unpacked > max(MAX_EXPANSION * self.packed.tell(), _ALWAYS_ALLOWED):
             raise InputError(
                 f"{self.file} expands to over {MAX_EXPANSION} times its size. "
                 "If that is right, unpack it first."
