@@ -50,6 +50,15 @@ def as_csr(matrix: Any, name: str) -> sp.csr_array:
     return csr
 
 
+def as_dense(matrix: Any) -> np.ndarray:
+    return matrix.toarray() if sp.issparse(matrix) else matrix
+
+
+def pair_keys(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """One int64 for each pair, which sorts as the entries of a CSR matrix do."""
+    return rows.astype(np.int64) << 32 | columns
+
+
 def entry_rows(matrix: sp.csr_array) -> np.ndarray:
     """The row of each stored entry."""
     return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))

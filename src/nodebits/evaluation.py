@@ -12,6 +12,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from nodebits import metrics
+from nodebits.adjacency import as_dense
 from nodebits.embedding import Embedding
 from nodebits.errors import check_choice, check_integer, check_number
 from nodebits.features.encoder import FeatureEncoder
@@ -22,7 +23,7 @@ from nodebits.kernels.blocks import map_rows, run_tasks, sample_rows, single_thr
 from nodebits.labels import known_classes
 from nodebits.splits import EdgeSplit as EdgeSplit
 from nodebits.splits import split_edges as split_edges
-from nodebits.splits import split_rows, undirected
+from nodebits.splits import split_rows
 
 TASKS = ("classification", "retrieval", "links")
 MOST_LABELLED = 200_000  # more labelled nodes than this are sampled for classification
@@ -227,7 +228,7 @@ def _free_retrieval(graph: Graph, raw: Any, protocol: str, k: int, seed: int) ->
 
         def nearest(block: np.ndarray) -> np.ndarray:
             cosines = raw[block] @ transposed
-            cosines = cosines.toarray() if sp.issparse(cosines) else cosines
+            cosines = as_dense(cosines)
             cosines[np.arange(len(block)), block] = -np.inf
             return np.argpartition(-cosines, k - 1, axis=1)[:, :k]
 
@@ -277,12 +278,12 @@ def _link_results(
             scored[_RAW] = (_raw_cosines(raw, pairs), _bytes_per_node(raw), None)
         if free and hidden.train.kinds is None:
             scored["Adamic-Adar"] = (
-                metrics.adamic_adar(undirected(hidden.train), pairs),
+                metrics.adamic_adar(hidden.train.undirected(), pairs),
                 None,
                 None,
             )
         if free:
-            degrees = np.diff(undirected(hidden.train).indptr).astype(np.float64)
+            degrees = np.diff(hidden.train.undirected().indptr).astype(np.float64)
             scored["degree product"] = (degrees[pairs].prod(axis=1), 4, None)
         for name, (scores, size, seconds) in scored.items():
             result = results.setdefault(name, Result("links", protocol, name, size, seconds))

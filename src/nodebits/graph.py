@@ -96,6 +96,10 @@ class Graph:
     def edge_count(self) -> int:
         return self.adjacency.nnz // (1 if self.directed else 2)
 
+    def undirected(self) -> sp.csr_array:
+        """The adjacency, with the larger of the two directions' weights on both."""
+        return self.adjacency.maximum(self.adjacency.T) if self.directed else self.adjacency
+
     def subgraph(self, ids: Any) -> "Graph":
         """These nodes, in this order, and the edges between them."""
         ids = list(ids) if not hasattr(ids, "__len__") else ids

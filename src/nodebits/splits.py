@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from nodebits.adjacency import entry_rows
+from nodebits.adjacency import entry_rows, pair_keys
 from nodebits.errors import InputError, check_choice, check_number
 from nodebits.graph import Graph
 from nodebits.kernels.blocks import map_rows
@@ -34,10 +34,6 @@ class EdgeSplit:
     validation_non_edges: np.ndarray
 
 
-def undirected(graph: Graph) -> sp.csr_array:
-    return graph.adjacency.maximum(graph.adjacency.T) if graph.directed else graph.adjacency
-
-
 def edge_pairs(adjacency: sp.csr_array) -> np.ndarray:
     """Each edge of a symmetric adjacency once, as (lower row, higher row), in sorted order."""
     rows = entry_rows(adjacency)
@@ -64,7 +60,7 @@ def split_edges(
         1e-9,
         0.99,
     )
-    rng, whole = np.random.default_rng(random_state), undirected(graph)
+    rng, whole = np.random.default_rng(random_state), graph.undirected()
     pairs = edge_pairs(whole)
     tested = max(round(test * len(pairs)), 1)
     wanted = tested + (max(round(validation * len(pairs)), 1) if validation else 0)
@@ -99,9 +95,9 @@ def _latest_first(
     if graph.edge_times is None:
         raise InputError("A split by time needs a time column. Name it with --time.")
     rows, columns = entry_rows(graph.adjacency), graph.adjacency.indices
-    keys = _keys(np.column_stack([np.minimum(rows, columns), np.maximum(rows, columns)]))
+    keys = pair_keys(np.minimum(rows, columns), np.maximum(rows, columns))
     times = np.full(len(pairs), np.inf)
-    np.minimum.at(times, np.searchsorted(_keys(pairs), keys), graph.edge_times)
+    np.minimum.at(times, np.searchsorted(pair_keys(*pairs.T), keys), graph.edge_times)
     order = np.argsort(-times, kind="stable")
     descending = -times[order]
     cuts = np.searchsorted(
@@ -110,10 +106,6 @@ def _latest_first(
     if cuts[1] == len(pairs):
         raise InputError("Too many edges share the earliest time to split the graph by time.")
     return order, int(cuts[0]), int(cuts[1])
-
-
-def _keys(pairs: np.ndarray) -> np.ndarray:
-    return pairs[:, 0].astype(np.int64) << 32 | pairs[:, 1]
 
 
 def random_pairs(
@@ -176,5 +168,5 @@ def sample_non_edges(
             np.sort(random_pairs(nodes, (count - len(found)) * 5 // 4 + 16, numbers, rng))
         )
         found = np.concatenate([found, drawn])
-        found = found[np.sort(np.unique(_keys(found), return_index=True)[1])]
+        found = found[np.sort(np.unique(pair_keys(*found.T), return_index=True)[1])]
     return found[:count]

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from nodebits.adjacency import as_dense
 from nodebits.errors import check_choice, check_integer, import_extra
 from nodebits.graph import Graph
-from nodebits.models.classifier import Classifier, dense_rows
-from nodebits.splits import undirected
+from nodebits.models.classifier import Classifier
 
 _ROW_LENGTH = 4  # about that of the raw word vectors that the usual settings assume
 _OWN_BATCH_NODES = 500  # a component this large is a batch, and smaller ones share one
@@ -37,7 +37,7 @@ class WholeComponents:
         group = self.groups[self.rows[places[0]]]
         if group not in self.ready:
             nodes = np.flatnonzero(self.groups == group)
-            features = dense_rows(self.features[nodes]) * _ROW_LENGTH
+            features = as_dense(self.features[nodes]) * _ROW_LENGTH
             self.ready[group] = (features, sparse_tensor(self.adjacency[nodes][:, nodes]), nodes)
         features, adjacency, nodes = self.ready[group]
         return features, adjacency, np.searchsorted(nodes, self.rows[places])
@@ -79,7 +79,7 @@ class GraphSAGE(Classifier):
         import_extra("torch_geometric", "baselines")
         check_choice("aggregator", self.aggregator, ("mean", "gcn"))
         check_integer("depth", self.depth, 1, 64)
-        adjacency = (undirected(graph) > 0).astype(np.float32)
+        adjacency = (graph.undirected() > 0).astype(np.float32)
         if self.aggregator == "gcn":
             adjacency = adjacency + sp.eye_array(graph.node_count, dtype=np.float32, format="csr")
         return WholeComponents(adjacency, self._features(graph), rows)

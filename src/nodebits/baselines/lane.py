@@ -11,7 +11,6 @@ from nodebits.features.algebra import eigen, gram, multiply, orthonormal_columns
 from nodebits.graph import Graph
 from nodebits.kernels import progress
 from nodebits.labels import known_classes, mark_unlabelled
-from nodebits.splits import undirected
 
 _FIRST_STEPS, _LATER_STEPS, _SPARE_COLUMNS = 12, 3, 20
 
@@ -97,7 +96,7 @@ class LANE(Transductive):
             check_number(name, getattr(self, name), 1e-9, 1e6)
         count, size = graph.node_count, self.dimensions
         views = {
-            "edges": (Similarity(undirected(graph) + sp.eye_array(count, dtype=np.float32)), 1.0),
+            "edges": (Similarity(graph.undirected() + sp.eye_array(count, dtype=np.float32)), 1.0),
             "features": (
                 Similarity(self._unit_features(graph, rng)),
                 self.feature_weight if y is None else self.supervised_weight,

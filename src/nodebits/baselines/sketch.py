@@ -15,7 +15,6 @@ from nodebits.graph import Graph
 from nodebits.kernels.blocks import map_rows
 from nodebits.models.base import Model, as_graph, outline
 from nodebits.models.pipeline import SOURCE_CLASSES, Source
-from nodebits.splits import undirected
 
 _DENSITY = 1 / 3  # of R, as Achlioptas (2003) has it
 
@@ -45,7 +44,7 @@ class SketchBANE(Model):
         """Codes for every node of a graph, in the space of the fitted ones."""
         self._check_fitted()
         graph = as_graph(graph)
-        loops = undirected(graph) + sp.eye_array(graph.node_count, dtype=np.float32, format="csr")
+        loops = graph.undirected() + sp.eye_array(graph.node_count, dtype=np.float32, format="csr")
         sums = self.source_.project_floats(graph)
         for _ in range(self.hops):
             sums = multiply(loops, sums)

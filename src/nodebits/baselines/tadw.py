@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.linalg import LinearOperator, cg
 
+from nodebits.adjacency import as_dense
 from nodebits.baselines.base import Transductive
 from nodebits.errors import check_integer, check_number
 from nodebits.features.algebra import eigen, gram, leading_subspace, multiply, orthonormal_columns
@@ -14,7 +15,6 @@ from nodebits.features.propagation import Walk
 from nodebits.graph import Graph
 from nodebits.kernels import progress
 from nodebits.kernels.dense import unit_rows
-from nodebits.splits import undirected
 
 _ROUNDS, _SOLVER_STEPS = 5, 15
 
@@ -60,8 +60,8 @@ class TADW(Transductive):
         features = self._unit_features(graph, rng, reweigh=True)
         if features.shape[1] > check_integer("rank", self.rank, 1, 4096):
             features = multiply(features, leading_subspace(features, self.rank, 5, rng))
-        text = orthonormal_columns(features.toarray() if sp.issparse(features) else features)
-        nodes, mapping, _ = self.factorise(undirected(graph), text)
+        text = orthonormal_columns(as_dense(features))
+        nodes, mapping, _ = self.factorise(graph.undirected(), text)
         return np.hstack([unit_rows(nodes), unit_rows(multiply(text, mapping))])[
             :, : self.dimensions
         ]

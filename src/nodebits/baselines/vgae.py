@@ -7,7 +7,7 @@ import numpy as np
 from nodebits.baselines.base import Transductive
 from nodebits.errors import InputError, check_integer, check_number, import_extra
 from nodebits.graph import Graph
-from nodebits.splits import edge_pairs, undirected
+from nodebits.splits import edge_pairs
 
 
 class VGAE(Transductive):
@@ -38,7 +38,7 @@ class VGAE(Transductive):
         )
         if not graph.edge_count:
             raise InputError("VGAE learns from edges, and this graph has none.")
-        trainer, adjacency = Trainer(self.device, int(rng.integers(2**31))), undirected(graph)
+        trainer, adjacency = Trainer(self.device, int(rng.integers(2**31))), graph.undirected()
         inputs = self._unit_features(graph, rng), adjacency, edge_pairs(adjacency)
         with trainer.seeded():
             return train_autoencoder(*inputs, self.dimensions, *settings, trainer.device, rng)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from nodebits.adjacency import as_dense
 from nodebits.errors import InputError
 from nodebits.features.blocks import Block, CategoryBlock, NumberBlock, VectorBlock
 from nodebits.features.projection import Projection, Weighting
@@ -204,7 +205,7 @@ def _some(names: list[str]) -> str:
 def _as_table(features: Any) -> Table:
     if features is None or isinstance(features, Table):
         return features or Table({})
-    matrix = features.toarray() if sp.issparse(features) else features
+    matrix = as_dense(features)
     return Table({f"column {place}": column for place, column in enumerate(matrix.T)})
 
 
@@ -226,7 +227,7 @@ def _balance(rows: Any, rng: np.random.Generator) -> float:
     """
     some = rows[sample_rows(rows.shape[0], 512, rng)]
     cosines = some @ some.T
-    cosines = cosines.toarray() if sp.issparse(cosines) else cosines
+    cosines = as_dense(cosines)
     cosines = cosines[np.ix_(*[np.flatnonzero(cosines.diagonal())] * 2)]
     pairs = cosines[np.triu_indices(len(cosines), 1)]
     return float(max(pairs.var() if len(pairs) > 1 else 1, 1e-3) ** -0.25)

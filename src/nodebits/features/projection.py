@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from nodebits.adjacency import as_dense
 from nodebits.features.algebra import leading_subspace, multiply
 from nodebits.kernels.blocks import sample_rows
 from nodebits.kernels.dense import to_fixed, unit_rows
@@ -42,7 +43,7 @@ class Weighting:
             return cls._fit_sparse(_to_sparse(sample), reweigh)
         from sklearn.preprocessing import StandardScaler
 
-        sample = _to_dense(sample)
+        sample = as_dense(sample)
         if not reweigh and not np.isnan(sample.min()):
             return cls(np.ones(sample.shape[1], np.float32), means=sample.mean(axis=0))
         with np.errstate(invalid="ignore", divide="ignore"):
@@ -72,7 +73,7 @@ class Weighting:
             weigh_rows(*arrays, self.columns, self.scales, self.root, places, data)
             indptr = block.indptr.astype(np.int32, copy=False)
             return sp.csr_array((data, places, indptr), (block.shape[0], len(self.columns)))
-        block = _to_dense(block)
+        block = as_dense(block)
         if (empty := np.isnan(block)).any():
             block = np.where(empty, np.where(empty.all(axis=1)[:, None], 0, self.means), block)
         if np.any(self.scales != 1):
@@ -93,10 +94,6 @@ class Weighting:
 
 def _to_sparse(block: Any) -> sp.csr_array:
     return block if sp.issparse(block) else sp.csr_array(np.nan_to_num(block))
-
-
-def _to_dense(block: Any) -> np.ndarray:
-    return block.toarray() if sp.issparse(block) else block
 
 
 @dataclass
@@ -126,7 +123,7 @@ class Projection:
     def project(self, block: Any) -> np.ndarray:
         """Float32 rows of length at most 1."""
         rows = self.weighting.apply(block)
-        rows = _to_dense(rows) if self.components is None else multiply(rows, self.components)
+        rows = as_dense(rows) if self.components is None else multiply(rows, self.components)
         return rows if self.centre is None else unit_rows(rows, self.centre)
 
     def project_fixed(self, block: Any) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from nodebits.adjacency import as_dense
 from nodebits.features.algebra import multiply
 from nodebits.kernels import progress
 from nodebits.kernels.blocks import map_rows, row_blocks, run_tasks, sample_rows
@@ -87,7 +88,5 @@ class RingMeans:
 
     def batch(self, places: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Own features (batch, width), ring means (batch, depth, width) and ring sizes."""
-        own, means = (
-            m[places].toarray() if sp.issparse(m) else m[places] for m in (self.own, self.means)
-        )
+        own, means = (as_dense(m[places]) for m in (self.own, self.means))
         return own, means.reshape(len(places), self.sizes.shape[1], -1), self.sizes[places]

@@ -54,10 +54,7 @@ class Landmarks:
 
     def describe(self, graph: Graph) -> np.ndarray:
         """(nodes, width) features."""
-        adjacency = (
-            graph.adjacency.maximum(graph.adjacency.T) if graph.directed else graph.adjacency
-        )
-        walk = Walk(adjacency).damped(neighbour_counts(graph), 0)
+        walk = Walk(graph.undirected()).damped(neighbour_counts(graph), 0)
         rows = self.rows_in(graph)
         start = map_rows(self._start, graph.ids)
         start[rows[rows >= 0], np.flatnonzero(rows >= 0)] = self.scales[rows >= 0]

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from typing import Any
 
+from nodebits.conditions import BOOLEANS
 from nodebits.ids import as_text
 
 # Thai, Lao, Myanmar, Khmer, kana and Han are written without spaces.
@@ -15,7 +16,6 @@ _SEPARATORS = (
 _WORD = re.compile(f"[^{_SEPARATORS}{_UNSPACED}]+")
 _UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
 _PHRASE = re.compile(rf"[\s|;,]|[{_UNSPACED}]{{4}}")
-_BOOLEANS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 
 def _folded(value: Any) -> str:
@@ -48,4 +48,4 @@ def category(value: Any) -> str:
             return as_text(float(text))
         except ValueError:
             return text
-    return _BOOLEANS.get(text, text)
+    return as_text(BOOLEANS.get(text, text))

@@ -77,7 +77,7 @@ class BANE(PipelineModel):
         self.sweeps = sweeps
         self.random_state = random_state
 
-    def candidates(self, graph: Graph) -> list[dict[str, Any]]:
+    def candidates(self) -> list[dict[str, Any]]:
         """The settings that ``tune`` tries."""
         pairs = [(1, 0.2), (1, 0.5), (2, 0.4), (2, 0.7), (4, 0.5), (4, 0.7), (4, 0.9), (8, 0.9)]
         return [{"hops": hops, "gamma": gamma} for hops, gamma in pairs]

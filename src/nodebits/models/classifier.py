@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import scipy.sparse as sp
 
 from nodebits.embedding import MAX_DIMENSIONS, Embedding
 from nodebits.errors import InputError, check_integer, check_number, import_extra
@@ -237,7 +236,3 @@ def _labels(graph: Graph) -> np.ndarray:
     if graph.labels is None:
         raise InputError("Training needs labels. Name their column with --label.")
     return graph.labels
-
-
-def dense_rows(features: Any) -> np.ndarray:
-    return features.toarray() if sp.issparse(features) else features

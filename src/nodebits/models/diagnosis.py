@@ -8,7 +8,6 @@ from nodebits.features.algebra import eigen, gram, multiply
 from nodebits.features.propagation import HopMix
 from nodebits.graph import Graph
 from nodebits.kernels.dense import to_float
-from nodebits.splits import undirected
 
 HOPS = 6
 _PAIRS = 2**15
@@ -49,7 +48,7 @@ class Diagnosis:
                 np.clip(((a * b).sum(dtype=np.float64) / size - chance) / (1 - noise), 0, 1)
             )
 
-        adjacency = undirected(graph)
+        adjacency = graph.undirected()
         degrees = np.diff(adjacency.indptr)
         nodes = rng.choice(np.flatnonzero(degrees), min(_PAIRS, adjacency.nnz))
         counts, starts = degrees[nodes], adjacency.indptr[nodes]

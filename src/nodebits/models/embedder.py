@@ -70,7 +70,7 @@ class Embedder(PipelineModel):
         self.binary = binary
         self.random_state = random_state
 
-    def candidates(self, graph: Graph) -> list[dict[str, Any]]:
+    def candidates(self) -> list[dict[str, Any]]:
         """The settings that labels choose among. One that the user has set stays."""
         shares = (0.0, 0.3, 0.55, 0.75, 0.9, 0.98) if self.smoothing is None else ()
         usual = default_rank(self.dimensions)

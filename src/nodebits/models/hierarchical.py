@@ -8,7 +8,6 @@ from nodebits.errors import check_choice, check_integer
 from nodebits.features.rings import EXACT_RING_EDGES, RingMeans, RingSampler
 from nodebits.graph import Graph
 from nodebits.models.classifier import Classifier
-from nodebits.splits import undirected
 
 AGGREGATORS = ("mean", "gcn")
 _FEW_LABELS = 1600  # regularisation is strongest up to here, and then fades
@@ -87,7 +86,7 @@ class HierarchicalClassifier(Classifier):
     def _inputs(
         self, graph: Graph, rows: np.ndarray, fitting: tuple[np.ndarray, np.random.Generator] | None
     ) -> RingMeans:
-        adjacency, features = undirected(graph), self._features(graph)
+        adjacency, features = graph.undirected(), self._features(graph)
         if fitting is not None:
             check_choice("aggregator", self.aggregator, AGGREGATORS)
             depth = check_integer("depth", self.depth, 1, 64)

@@ -17,7 +17,7 @@ from nodebits.kernels import progress
 from nodebits.kernels.blocks import map_rows, sample_rows, sum_rows
 from nodebits.models.pipeline import Source, reproject
 from nodebits.models.quantisers import DEGREE_COLUMNS, LinkQuantiser, link_inputs
-from nodebits.splits import edge_pairs, kind_numbers, random_pairs, undirected, without_pairs
+from nodebits.splits import edge_pairs, kind_numbers, random_pairs, without_pairs
 
 SHARPNESS = 2
 _VIEWS, _HIDDEN_SHARE = 4, 0.25
@@ -44,7 +44,7 @@ def _examples(
     widths: list[int],
     rng: np.random.Generator,
 ) -> _Examples:
-    pairs = edge_pairs(undirected(graph))
+    pairs = edge_pairs(graph.undirected())
     size = min(max(int(_HIDDEN_SHARE * len(pairs)), 1), _MOST_EDGES)
     views = min(_VIEWS, _MOST_EDGES // size, len(pairs))
     hidden = pairs[rng.choice(len(pairs), views * size, replace=False)]

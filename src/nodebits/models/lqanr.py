@@ -69,7 +69,7 @@ class LQANR(PipelineModel):
         self.steps = steps
         self.random_state = random_state
 
-    def candidates(self, graph: Graph) -> list[dict[str, Any]]:
+    def candidates(self) -> list[dict[str, Any]]:
         """The settings that ``tune`` tries."""
         return [{"hops": hops, "r": r} for hops in (1, 2, 5) for r in (1.4, 5, 20)]
 

@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from nodebits.adjacency import as_csr
+from nodebits.features.propagation import neighbour_counts
 from nodebits.graph import Graph
 from nodebits.ids import IdIndex, as_text, is_blank, join_ids, object_array
 from nodebits.labels import as_labels
@@ -62,8 +63,6 @@ class NodeStore:
 
     def whole(self) -> Part:
         """All nodes as one part. This is the step that costs a pass over the graph."""
-        from nodebits.features.propagation import neighbour_counts
-
         if len(self.parts) > 1:
             graphs = [part.graph for part in self.parts]
             fields = {name: _join_rows(graphs, name) for name in ("labels", "names", "kinds")}

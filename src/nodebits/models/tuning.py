@@ -41,7 +41,7 @@ def best_settings(model: Any, graph: Graph, y: Any) -> tuple[dict[str, Any], str
         raise InputError(f"{type(model).__name__} has no settings to tune.")
     rows, _, targets = known_classes(mark_unlabelled(y, graph.node_count), graph.node_count)
     kept = sample_rows(len(rows), _MOST_LABELS, np.random.default_rng(0))
-    candidates: list[dict[str, Any]] = [{}, *model.candidates(graph)]
+    candidates: list[dict[str, Any]] = [{}, *model.candidates()]
     losses = []
     for number, settings in enumerate(candidates):
         with (

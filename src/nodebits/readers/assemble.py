@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 import numpy as np
 
-from nodebits.adjacency import check_node_count, edges_to_adjacency, entry_rows
+from nodebits.adjacency import check_node_count, edges_to_adjacency, entry_rows, pair_keys
 from nodebits.errors import InputError
 from nodebits.graph import Graph, as_strings
 from nodebits.ids import IdIndex, as_ids, join_ids, object_array, sorted_ids
@@ -138,12 +138,12 @@ def _first_times(
     graph: Graph, ends: list[np.ndarray], times: np.ndarray, both_ways: bool
 ) -> np.ndarray:
     """For each stored entry, the earliest time of the rows that gave it."""
-    stored = entry_rows(graph.adjacency).astype(np.int64) << 32 | graph.adjacency.indices
+    stored = pair_keys(entry_rows(graph.adjacency), graph.adjacency.indices)
     earliest = np.full(len(stored), np.inf)
     for sources, targets in (
         (ends, ends[::-1]) if both_ways and len(stored) else (ends,) * bool(len(stored))
     ):
-        keys = sources.astype(np.int64) << 32 | targets
+        keys = pair_keys(sources, targets)
         at = np.searchsorted(stored, keys).clip(max=len(stored) - 1)
         found = stored[at] == keys
         np.minimum.at(earliest, at[found], times[found])

@@ -11,6 +11,7 @@ import scipy.sparse as sp
 
 from nodebits.adjacency import as_csr, check_node_count, entry_rows
 from nodebits.errors import InputError
+from nodebits.graph import as_features
 from nodebits.ids import as_ids, sorted_ids
 from nodebits.readers.files import File
 from nodebits.readers.options import ReadOptions
@@ -108,8 +109,6 @@ def _pick(content: Mapping[str, Any], wanted: tuple[str, ...]) -> Any:
 
 
 def matrix_nodes(where: str, ids: np.ndarray, features: Any, labels: Any) -> NodeTable:
-    from nodebits.graph import as_features
-
     columns: dict[str, Any] = {}
     try:
         if features is not None and (features := as_features(features, len(ids))) is not None:

@@ -15,7 +15,6 @@ from nodebits.errors import InputError
 from nodebits.storage.atomic import replacing
 
 Columns = dict[str, np.ndarray]
-CHUNK_ROWS = 2**16
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
