@@ -213,3 +213,14 @@ def test_direction_tells_senders_from_receivers():
         for directed in (False, True)
     ]
     assert scores[0] < 0.6 < 0.95 < scores[1]
+
+
+def test_a_frames_row_numbers_are_ids_only_if_no_column_is():
+    edges = pd.DataFrame({"source": [1, 2], "target": [2, 3]})
+    graph = nb.read_graph(edges, pd.DataFrame({"paper": [3, 1, 2], "x": [30.0, 10, 20]}))
+    assert (graph.ids.tolist(), graph.features["x"].tolist()) == ([1, 2, 3], [10, 20, 30])
+    graph = nb.read_graph(edges, pd.DataFrame({"age": [40, 41, 42, 43]}))
+    assert (graph.ids.tolist(), graph.features["age"].tolist()) == ([0, 1, 2, 3], [40, 41, 42, 43])
+    ratings = pd.DataFrame({"user": [1, 2], "item": [1, 1]})
+    graph = nb.read_graph(ratings, pd.DataFrame({"age": [40.0, 30], "user": [2, 1]}))
+    assert graph.subgraph(["user:1", "user:2"]).features["age"].tolist() == [30, 40]

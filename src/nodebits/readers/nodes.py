@@ -45,7 +45,9 @@ def read_node_table(
                 TextTable(database, source, options, partial(_is_header, options), header), source
             )
         else:
-            table = open_typed(database, _with_index(source, options), where, options)
+            table = open_typed(
+                database, _with_index(source, options, end_names, known), where, options
+            )
         if repeated := [name for name, count in Counter(table.names).items() if name and count > 1]:
             raise InputError(f"{where} has more than one column named {repeated[0]!r}. Rename one.")
         key = _find_id(table, options, end_names, known)
@@ -78,18 +80,26 @@ def _open_text(table: TextTable, file: File) -> TextTable:
     return table
 
 
-def _with_index(frame: Any, options: ReadOptions) -> Any:
+def _with_index(
+    frame: Any, options: ReadOptions, end_names: tuple[str, ...], known: IdIndex
+) -> Any:
     """A pandas frame's index holds the ids, unless a column does."""
     if not hasattr(frame, "reset_index"):
         return frame
     columns = list(map(str, frame.columns))
-    has_id = named_column(options.id, columns) is not None or names.usual_id(columns) is not None
-    counts_rows = type(frame.index).__name__ == "RangeIndex" and frame.index.name is None
-    first_is_key = bool(columns) and (
-        names.plain(columns[0]).endswith("id") or frame.dtypes.iloc[0].kind == "O"
-    )
-    if has_id or (counts_rows and first_is_key):
+    if named_column(options.id, columns) is not None or names.usual_id(columns) is not None:
         return frame
+    if columns and type(frame.index).__name__ == "RangeIndex" and frame.index.name is None:
+        first = frame.iloc[:, 0]
+        named_like_edges = set(map(names.stem, columns)) & set(map(names.stem, end_names))
+        if named_like_edges or names.plain(columns[0]).endswith("id") or first.dtype.kind == "O":
+            return frame
+        if first.dtype.kind in "iu" and first.is_unique and not first.hasnans:
+            by_column, by_index = (
+                np.count_nonzero(known.find(ids) >= 0) for ids in (first, frame.index)
+            )
+            if by_column >= by_index:
+                return frame
     return frame.rename_axis(frame.index.name or "id").reset_index()
 
 
