@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from nodebits.embedding import Hits as Hits
     from nodebits.errors import InputError as InputError
     from nodebits.graph import Graph as Graph
+    from nodebits.large import embed as embed
     from nodebits.loading import load as load
     from nodebits.models.bane import BANE as BANE
     from nodebits.models.embedder import Embedder as Embedder
@@ -35,6 +36,7 @@ _HOMES = {
     "Hits": "embedding",
     "InputError": "errors",
     "LQANR": "models.lqanr",
+    "embed": "large",
     "export": "storage.exports",
     "load": "loading",
     "read_graph": "readers",

@@ -10,6 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from nodebits.errors import InputError
+from nodebits.kernels.shards import first_row, is_sharded, join_rows, spans
 
 MAX_NODES = 2**31 - 1
 MAX_WEIGHT = 1e24  # times a fixed-point value and a node's degree, it still fits float32
@@ -21,10 +22,8 @@ def check_node_count(count: int) -> None:
 
 
 def invalid_weights(weights: np.ndarray) -> np.ndarray:
-    """The places of weights that are negative, missing or too large."""
-    if weights.min(initial=0) >= 0 and weights.max(initial=0) <= MAX_WEIGHT:
-        return np.empty(0, np.int64)
-    return np.flatnonzero(~((weights >= 0) & (weights <= MAX_WEIGHT)))
+    """A mask of the weights that are negative, missing or too large."""
+    return ~((weights >= 0) & (weights <= MAX_WEIGHT))
 
 
 def as_csr(matrix: Any, name: str) -> sp.csr_array:
@@ -77,8 +76,7 @@ def clean_adjacency(matrix: Any, directed: bool) -> tuple[sp.csr_array, int]:
             "For a list of edges, use read_graph."
         )
     check_node_count(adjacency.shape[0])
-    if len(invalid := invalid_weights(adjacency.data)):
-        entry = invalid[0]
+    if (entry := first_row(invalid_weights, adjacency.data)) is not None:
         raise InputError(
             f"The adjacency holds {adjacency.data[entry]} at row {entry_rows(adjacency)[entry]}, "
             f"column {adjacency.indices[entry]}. Weights must be from 0 to {MAX_WEIGHT:g}."
@@ -91,29 +89,42 @@ def clean_adjacency(matrix: Any, directed: bool) -> tuple[sp.csr_array, int]:
     return adjacency, loops
 
 
-def edges_to_adjacency(
-    sources: np.ndarray, targets: np.ndarray, weights: np.ndarray | None, count: int, directed: bool
-) -> sp.csr_array:
+def edges_to_adjacency(sources: Any, targets: Any, weights: Any, count: int, directed: bool) -> Any:
     """Unweighted pairs count once. Weighted repeats add, and two directions take the larger."""
-    if weights is None:
-        # One vectorised sort of (row, column) keys is several times quicker than SciPy's route.
-        ends = [(sources, targets)] if directed else [(sources, targets), (targets, sources)]
-        keys: Any = np.empty((len(ends), len(sources)), np.int64)
-        for key, (rows, columns) in zip(keys, ends, strict=True):
-            np.left_shift(rows, 32, out=key, dtype=np.int64)
-            key |= columns
-            key[sources == targets] = -1
-        keys = keys.reshape(-1)
-        keys.sort()
-        keep = keys >= 0
-        keep[1:] &= keys[1:] != keys[:-1]
-        indices = keys.view(np.int32)[int(not np.little_endian) :: 2][keep]
-        dropped = np.flatnonzero(~keep)
-        indptr = np.searchsorted(keys, np.arange(count + 1) << 32)
-        indptr -= np.searchsorted(dropped, indptr)
-        del keys, key
-        indptr = indptr.astype(np.int32 if len(indices) < 2**31 else np.int64)
-        return sp.csr_array((np.ones(len(indices), np.float32), indices, indptr), (count, count))
-    weights = np.where(sources == targets, 0, weights.astype(np.float64))
-    adjacency = as_csr(sp.csr_array((weights, (sources, targets)), (count, count)), "The edge list")
-    return adjacency if directed else adjacency.maximum(adjacency.T)
+    mirrored = not directed and weights is None
+    if is_sharded(sources):
+        from nodebits.sharded_adjacency import ShardedAdjacency
+
+        adjacency: Any = ShardedAdjacency.of_edges(sources, targets, weights, count, mirrored)
+    else:
+        ends = [(sources, targets), (targets, sources)][: 1 + mirrored]
+        adjacency = rows_of_entries(ends, weights, slice(0, count), count)
+    return adjacency if directed or mirrored else adjacency.maximum(adjacency.T)
+
+
+def rows_of_entries(
+    ends: list[tuple[np.ndarray, np.ndarray]], weights: np.ndarray | None, span: slice, count: int
+) -> sp.csr_array:
+    """The adjacency's rows in ``span``, from lists of their (rows, columns), less self-loops."""
+    shape = (span.stop - span.start, count)
+    if weights is not None:
+        rows, columns = (join_rows(list(pieces)) for pieces in zip(*ends, strict=True))
+        weights = np.where(rows == columns, 0, weights.astype(np.float64))
+        summed = sp.csr_array((weights, (rows - span.start, columns)), shape)
+        return as_csr(summed, "The edge list")
+    # One vectorised sort of (row, column) keys is several times quicker than SciPy's route.
+    bounds = np.cumsum([0, *(len(rows) for rows, _ in ends)])
+    keys = np.empty(bounds[-1], np.int64)
+    for place, (rows, columns) in zip(spans(bounds), ends, strict=True):
+        np.left_shift(rows, 32, out=keys[place], dtype=np.int64)
+        keys[place] |= columns
+        keys[place][rows == columns] = -1
+    keys.sort()
+    keep = keys >= 0
+    keep[1:] &= keys[1:] != keys[:-1]
+    indices = keys.view(np.int32)[int(not np.little_endian) :: 2][keep]
+    indptr = np.searchsorted(keys, np.arange(span.start, span.stop + 1) << 32)
+    indptr -= np.searchsorted(np.flatnonzero(~keep), indptr)
+    del keys
+    indptr = indptr.astype(np.int32 if len(indices) < 2**31 else np.int64)
+    return sp.csr_array((np.ones(len(indices), np.float32), indices, indptr), shape)

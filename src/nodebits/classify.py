@@ -7,7 +7,8 @@ import numpy as np
 from nodebits.embedding import Embedding
 from nodebits.errors import InputError
 from nodebits.ids import object_array
-from nodebits.kernels.blocks import map_rows, run_tasks, sample_rows, single_threaded_blas
+from nodebits.kernels.blocks import map_rows, sample_rows
+from nodebits.kernels.threads import run_tasks, single_threaded_blas
 from nodebits.labels import known_classes
 
 _MOST_TRAINING_ROWS = 100_000

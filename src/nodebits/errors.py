@@ -1,4 +1,4 @@
-"""The package's one error type, and the checks that every layer raises it from."""
+"""The package's error types, and the checks that every layer raises them from."""
 
 import importlib
 from numbers import Integral, Real
@@ -7,6 +7,10 @@ from types import ModuleType
 
 class InputError(ValueError):
     """Bad input. The message names the cause and, where there is one, the remedy."""
+
+
+class WriteError(InputError):
+    """A full or failing disk. The same job can succeed once that is put right."""
 
 
 def check_integer(name: str, value: object, low: int, high: int | None = None) -> int:

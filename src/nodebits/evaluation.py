@@ -19,7 +19,8 @@ from nodebits.features.encoder import FeatureEncoder
 from nodebits.features.projection import Weighting
 from nodebits.graph import Graph
 from nodebits.kernels import progress
-from nodebits.kernels.blocks import map_rows, run_tasks, sample_rows, single_threaded_blas
+from nodebits.kernels.blocks import map_rows, sample_rows
+from nodebits.kernels.threads import run_tasks, single_threaded_blas
 from nodebits.labels import known_classes
 from nodebits.splits import EdgeSplit as EdgeSplit
 from nodebits.splits import split_edges as split_edges

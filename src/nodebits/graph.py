@@ -117,6 +117,10 @@ class Graph:
             times = self.edge_times[numbered[rows][:, rows].sorted_indices().data]
         return self.replace(adjacency=adjacency, edge_times=times, notes=[], **kept)
 
+    def describe(self) -> list[str]:
+        """What was read, in a few lines."""
+        return [f"Read {self.node_count:,} nodes and {self.edge_count:,} edges.", *self.notes]
+
     def __repr__(self) -> str:
         width = 0 if self.features is None else self.features.shape[1]
         return f"Graph({self.node_count:,} nodes, {self.edge_count:,} edges, {width:,} features)"

@@ -1,6 +1,7 @@
 """Splits of nodes and edges that cannot leak."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -10,6 +11,8 @@ from nodebits.errors import InputError, check_choice, check_number
 from nodebits.graph import Graph
 from nodebits.kernels.blocks import map_rows
 from nodebits.kernels.edges import has_edges, spanning_forest
+from nodebits.kernels.shards import map_shards
+from nodebits.sharded_adjacency import map_adjacency
 
 EDGE_SPLITS = ("random", "connected", "time")
 _ENUMERATE_BELOW = 4  # list every pair where there are fewer than this many per pair needed
@@ -34,11 +37,15 @@ class EdgeSplit:
     validation_non_edges: np.ndarray
 
 
-def edge_pairs(adjacency: sp.csr_array) -> np.ndarray:
+def edge_pairs(adjacency: Any) -> Any:
     """Each edge of a symmetric adjacency once, as (lower row, higher row), in sorted order."""
-    rows = entry_rows(adjacency)
-    upper = rows < adjacency.indices
-    return np.column_stack([rows[upper], adjacency.indices[upper]])
+    return map_shards(_upper_pairs, adjacency, np.arange(adjacency.shape[0], dtype=np.int32))
+
+
+def _upper_pairs(matrix: sp.csr_array, nodes: np.ndarray) -> np.ndarray:
+    rows = np.repeat(nodes, np.diff(matrix.indptr))
+    upper = rows < matrix.indices
+    return np.column_stack([rows[upper], matrix.indices[upper]])
 
 
 def split_edges(
@@ -83,9 +90,8 @@ def split_edges(
 def without_pairs(graph: Graph, pairs: np.ndarray) -> Graph:
     both_ways = np.concatenate([pairs, pairs[:, ::-1]])
     marks = sp.csr_array((np.ones(len(both_ways), np.float32), both_ways.T), graph.adjacency.shape)
-    return graph.replace(
-        adjacency=graph.adjacency - graph.adjacency.multiply(marks), edge_times=None
-    )
+    left = map_adjacency(lambda rows, hidden: rows - rows.multiply(hidden), graph.adjacency, marks)
+    return graph.replace(adjacency=left, edge_times=None)
 
 
 def _latest_first(

@@ -1,12 +1,18 @@
 """Named, unencoded node columns: what a graph read from tables holds as its features."""
 
 from dataclasses import dataclass
+from functools import cached_property, partial
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from nodebits.errors import InputError
+from nodebits.ids import IdIndex
+from nodebits.kernels.runner import Call
+from nodebits.kernels.shards import MAX_SHARDS, Sharded, form, is_sharded, join_rows, spans, view
+from nodebits.kernels.threads import BLOCK_ROWS
 
 
 def column_key(name: str) -> str:
@@ -43,25 +49,49 @@ class Tokens:
     def __getitem__(self, rows: Any) -> "Tokens":
         return Tokens(self.counts[rows], self.vocabulary)
 
+    def in_vocabulary(self, vocabulary: np.ndarray) -> "Tokens":
+        """The same rows, less the tokens that this other vocabulary lacks."""
+        if vocabulary is self.vocabulary:
+            return self
+        used, entries = np.unique(self.counts.indices, return_inverse=True)
+        places = IdIndex(vocabulary).find(self.vocabulary[used])[entries].astype(np.int32)
+        parts = (self.counts.data * (places >= 0), places.clip(0), self.counts.indptr.copy())
+        counts = sp.csr_array(parts, (self.shape[0], len(vocabulary)))
+        counts.eliminate_zeros()
+        counts.sort_indices()
+        return Tokens(counts, vocabulary)
+
+    def stacked(self, pieces: list["Tokens"]) -> "Tokens":
+        return Tokens(join_rows([piece.counts for piece in pieces]), self.vocabulary)
+
 
 Column = np.ndarray | Tokens
-"""Numbers (floats, NaN if empty), text (objects, None if empty), vectors (2-D) or tokens."""
+"""Numbers (floats, NaN if empty), text (objects, None if empty), vectors (2-D) or tokens.
+
+A large graph's columns are Sharded, with shards of these types.
+"""
 
 
 def is_text(column: Column) -> bool:
-    return isinstance(column, np.ndarray) and column.dtype == object
+    return isinstance(column := form(column), np.ndarray) and column.dtype == object
 
 
 def is_number(column: Column) -> bool:
+    column = form(column)
     return isinstance(column, np.ndarray) and column.dtype != object and column.ndim == 1
 
 
 def place_rows(column: Any, rows: np.ndarray) -> Any:
     """``column[rows]``, with an empty value where a row is -1."""
-    if isinstance(column, Tokens):
-        return Tokens(place_rows(column.counts, rows), column.vocabulary)
     if len(rows) == column.shape[0] and np.array_equal(rows, np.arange(len(rows))):
         return column
+    if is_sharded(column):
+        shards = _place_shards(column.shards, rows)
+        return Table.of_shards(shards) if isinstance(column, Table) else shards
+    if isinstance(column, Table):
+        return Table({name: place_rows(values, rows) for name, values in column.columns.items()})
+    if isinstance(column, Tokens):
+        return Tokens(place_rows(column.counts, rows), column.vocabulary)
     absent = rows < 0
     if not absent.any():
         return column[rows]
@@ -75,11 +105,45 @@ def place_rows(column: Any, rows: np.ndarray) -> Any:
     return placed
 
 
+def _place_shards(shards: Sharded, rows: np.ndarray) -> Sharded:
+    """The result's shards are as long as the longest of the given ones."""
+    length = (
+        -(-max(np.diff(shards.bounds).max(), len(rows) // MAX_SHARDS + 1) // BLOCK_ROWS)
+        * BLOCK_ROWS
+    )
+    jobs = []
+    for span in spans(np.array([*range(0, len(rows), length), len(rows)])):
+        present = rows[span] >= 0
+        places = np.full(len(present), -1, np.int32)
+        pieces, places[present] = shards.pieces(rows[span][present])
+        jobs.append(Call(place_rows, Call(join_rows, [shards.empty, *pieces]), places))
+    return Sharded.run(shards.runner, jobs)
+
+
+def _table_of(names: tuple[str, ...], *columns: Any) -> "Table":
+    return Table(dict(zip(names, columns, strict=True)))
+
+
 @dataclass
 class Table:
     """Columns by name. ``table["age"]`` is a column and ``table[rows]`` a smaller table."""
 
-    columns: dict[str, Column]
+    columns: dict[str, Any]
+
+    @classmethod
+    def of_shards(cls, shards: Sharded) -> "Table":
+        """A table of sharded columns, from shards that are tables."""
+        return cls({name: view(itemgetter(name), shards) for name in shards.empty.columns})
+
+    @cached_property
+    def shards(self) -> Sharded | None:
+        """Shards that are tables, if any column is sharded."""
+        if not any(map(is_sharded, self.columns.values())):
+            return None
+        return view(partial(_table_of, tuple(self.columns)), *self.columns.values())
+
+    def stacked(self, pieces: list["Table"]) -> "Table":
+        return Table({n: join_rows([piece.columns[n] for piece in pieces]) for n in self.columns})
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -88,7 +152,11 @@ class Table:
 
     def __getitem__(self, key: Any) -> Any:
         if isinstance(key, str):
-            return self.columns[find_column(key, list(self.columns), "The node table")]
+            if key not in self.columns:
+                key = find_column(key, list(self.columns), "The node table")
+            return self.columns[key]
+        if self.shards is not None:
+            return self.shards[key]
         return Table({name: column[key] for name, column in self.columns.items()})
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:

@@ -24,7 +24,7 @@ class Transductive(Model):
         # A tiny graph can have fewer directions than were asked for.
         vectors = np.pad(vectors, [(0, 0), (0, self.dimensions - vectors.shape[1])])
         self.embedding_ = Embedding(vectors, graph.ids)
-        self._graph = outline(graph, self._features.column_names if self._features else [])
+        self._graph = outline(graph, self._features.single_names if self._features else [])
         self.summary_ = (
             self._features.describe() if self._features else ["Features: not used by this method."]
         )

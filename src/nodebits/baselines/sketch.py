@@ -37,7 +37,7 @@ class SketchBANE(Model):
         draws = rng.random((len(weighting.scales), self.dimensions), np.float32)
         sketch = (draws < _DENSITY / 2).astype(np.float32) - (draws > 1 - _DENSITY / 2)
         self.source_ = Source(features, Projection(weighting, sketch))
-        self._graph, self.summary_ = outline(graph, features.column_names), features.describe()
+        self._graph, self.summary_ = outline(graph, features.single_names), features.describe()
         self.embedding_ = self.transform(graph)
 
     def transform(self, graph: Any) -> Embedding:

@@ -11,7 +11,8 @@ from nodebits.baselines.base import Transductive
 from nodebits.errors import check_integer, check_number, import_extra
 from nodebits.graph import Graph
 from nodebits.kernels import progress
-from nodebits.kernels.blocks import map_rows, row_blocks, thread_count
+from nodebits.kernels.blocks import map_rows
+from nodebits.kernels.threads import row_blocks, thread_count
 from nodebits.kernels.walks import random_walks, running_weights
 
 _WALKS_AT_ONCE = 2**16

@@ -2,7 +2,7 @@
 
 import time
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -22,9 +22,18 @@ def embed(
     codes_only: Annotated[
         bool, Option("--codes-only", help="Save no edges, labels or features.")
     ] = False,
+    memory: Annotated[
+        str | None, Option(metavar="SIZE", help="Keep the graph on disk, within e.g. 4GB.")
+    ] = None,
+    work: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Where to keep it. Default: beside the model.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster, from Parquet.")
+    ] = None,
 ) -> None:
     """Give every node a code, and save the model."""
-    from nodebits.models import tuning
+    from nodebits import large
 
     check_output(output, *data.files)
     if output.suffix.lower() in (".csv", ".tsv", ".npy", ".parquet"):
@@ -34,13 +43,13 @@ def embed(
     model, *others = choice.build().values()
     if others:
         raise InputError("embed takes one --method. To compare several, use evaluate.")
-    graph, start = data.read(), time.perf_counter()
+    start = time.perf_counter()
+    how: dict[str, Any] = {"memory": memory, "work": work, "client": scheduler}
     with working():
-        model = tuning.tune(model, graph) if tune else model.fit(graph)
-        model.save(output, codes_only)
-    codes = model.embedding_
+        codes = large.embed(
+            **data.given, output=output, model=model, tune=tune, codes_only=codes_only, **how
+        )
     note(
-        *model.summary_,
         f"Saved {output}: {len(codes):,} {codes.kind} codes of {codes.dimensions} dimensions, "
         f"{codes.bytes_per_node} bytes each, in {time.perf_counter() - start:.1f} s.",
     )

@@ -98,16 +98,19 @@ class Input:
             *(self.target_nodes or ()),
         ]
 
+    @property
+    def given(self) -> dict[str, Any]:
+        return {n: value for n, value in vars(self).items() if value != getattr(Input, n, None)}
+
     def read(self, like: dict[str, Any] | None = None) -> "Graph":
         """Read and summarise the graph. ``like`` is how a model's own graph was read."""
         from nodebits.readers import read_graph
 
-        given = {
-            name: value for name, value in vars(self).items() if value != getattr(Input, name, None)
-        }
         with working():
-            graph = read_graph(**given if like is None else like | {"later": True} | given)
-        note(f"Read {graph.node_count:,} nodes and {graph.edge_count:,} edges.", *graph.notes)
+            graph = read_graph(
+                **self.given if like is None else like | {"later": True} | self.given
+            )
+        note(*graph.describe())
         return graph
 
 

@@ -3,6 +3,7 @@
 import re
 import sys
 import threading
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any
 from nodebits.errors import InputError
 
 _QUIET_SECONDS = 1.0  # work that ends sooner shows no bar
+_LOG_SECONDS = 5
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -105,16 +107,29 @@ class _Bar:
                 self.display.stop()
 
 
+class _Log:
+    """A line now and then, for a log file or a pipe."""
+
+    def __init__(self) -> None:
+        self.started = self.last = time.monotonic()
+
+    def __call__(self, stage: str, done: int, total: int) -> None:
+        if (now := time.monotonic()) > self.last + _LOG_SECONDS:
+            self.last = now
+            note(f"[{now - self.started:.0f} s] {stage}{f': {done / total:.0%}' if total else ''}")
+
+
 @contextmanager
 def working() -> Iterator[None]:
-    """Show progress on a terminal, and say so when kernels are being compiled."""
+    """Show progress, and say so when kernels are being compiled."""
     from nodebits.kernels import progress
 
     bar = _Bar()
     timer = threading.Timer(_QUIET_SECONDS, bar.start)
     if sys.stderr.isatty():
         timer.start()
-    token = progress.listener.set(bar)
+    token = progress.listener.set(bar if sys.stderr.isatty() else _Log())
+    telling = progress.reader.set(note)
     progress.on_first_compile = lambda: note("Compiling for this CPU. Later runs skip this.")
     try:
         yield
@@ -122,4 +137,5 @@ def working() -> Iterator[None]:
         timer.cancel()
         bar.close()
         progress.listener.reset(token)
+        progress.reader.reset(telling)
         progress.on_first_compile = None

@@ -70,7 +70,7 @@ class Query:
         self, saved: "SavedModel", search: Callable[[Any], "Hits"]
     ) -> Iterator[dict[str, Any]]:
         from nodebits.kernels import progress
-        from nodebits.kernels.blocks import row_blocks
+        from nodebits.kernels.threads import row_blocks
 
         ids = saved.embedding.ids
         blocks = row_blocks(len(ids), max(_RESULTS_PER_CHUNK // min(self.k, len(ids)), 1))

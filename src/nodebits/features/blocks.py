@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from nodebits.errors import InputError
 from nodebits.features.projection import MAX_SPARSE_COLUMNS
 from nodebits.features.words import category, words
-from nodebits.ids import IdIndex, object_array
+from nodebits.ids import object_array
 from nodebits.table import Column, Table, Tokens, is_number, is_text
 
 _QUANTILES = 256
@@ -195,15 +195,7 @@ class TokenBlock:
             raise InputError(
                 f"Column {self.names[0]!r} held feature lists when the model was fitted."
             )
-        if column.vocabulary is self.vocabulary:
-            return column.counts
-        used, entries = np.unique(column.counts.indices, return_inverse=True)
-        places = IdIndex(self.vocabulary).find(column.vocabulary[used])[entries]
-        parts = (column.counts.data * (places >= 0), places.clip(0), column.counts.indptr.copy())
-        counts = sp.csr_array(parts, shape)
-        counts.eliminate_zeros()
-        counts.sort_indices()
-        return counts
+        return column.in_vocabulary(self.vocabulary).counts
 
 
 Block = NumberBlock | VectorBlock | CategoryBlock | TextBlock | TokenBlock

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import partial
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,9 @@ from nodebits.features.roles import choose_blocks
 from nodebits.features.structure import Landmarks
 from nodebits.graph import Graph
 from nodebits.kernels import progress
-from nodebits.kernels.blocks import BLOCK_ROWS, map_rows, sample_rows
+from nodebits.kernels.blocks import map_rows, sample_rows
+from nodebits.kernels.shards import view, whole
+from nodebits.kernels.threads import BLOCK_ROWS
 from nodebits.table import Table
 
 SAMPLE_ROWS = 2**15
@@ -63,7 +66,7 @@ class FeatureEncoder:
             None if features is None or isinstance(features, Table) else features.shape[1]
         )
         if encoder.matrix_width is not None and encoder.matrix_width > _NARROW_MATRIX:
-            sample = features[rows] if len(rows) < graph.node_count else features
+            sample = features[rows] if len(rows) < graph.node_count else whole(features)
             if _rows_differ(sample):
                 return encoder, features, sample
             features = None
@@ -111,8 +114,14 @@ class FeatureEncoder:
             if name not in (_STRUCTURE, _DEGREE)
         ]
 
-    def inputs(self, graph: Graph, whole: bool = True) -> Any:
-        """What ``encode`` takes rows of. A graph that is not ``whole`` has no usable structure."""
+    @property
+    def single_names(self) -> list[str]:
+        """The columns that mean something alone, which a model keeps to filter by."""
+        joint = {name for block in self.blocks if len(block.names) > 1 for name in block.names}
+        return [name for name in self.column_names if name not in joint]
+
+    def inputs(self, graph: Graph, entire: bool = True) -> Any:
+        """What ``encode`` takes rows of. A graph that is not ``entire`` has no usable structure."""
         features: Any = graph.features
         if self.matrix_width is not None and not self.is_structure_only:
             if (
@@ -142,9 +151,9 @@ class FeatureEncoder:
             columns[_DEGREE] = np.log1p(neighbour_counts(graph))
         if self.landmarks is None:
             return Table(columns)
-        if whole and np.any(self.landmarks.rows_in(graph) >= 0):
+        if entire and np.any(self.landmarks.rows_in(graph) >= 0):
             columns[_STRUCTURE] = self.landmarks.describe(graph)
-        elif whole and self.needs_landmarks:
+        elif entire and self.needs_landmarks:
             raise InputError(
                 "This model places nodes by their edges to the fitted graph, and this graph "
                 "shares too few nodes with it. Give the earlier edges too, "
@@ -205,8 +214,9 @@ def _some(names: list[str]) -> str:
 def _as_table(features: Any) -> Table:
     if features is None or isinstance(features, Table):
         return features or Table({})
-    matrix = as_dense(features)
-    return Table({f"column {place}": column for place, column in enumerate(matrix.T)})
+    matrix = view(as_dense, features)
+    places = range(features.shape[1])
+    return Table({f"column {p}": view(itemgetter((slice(None), p)), matrix) for p in places})
 
 
 def _rows_differ(sample: Any) -> bool:

@@ -2,16 +2,28 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from nodebits.graph import Graph
 from nodebits.kernels import progress
-from nodebits.kernels.blocks import map_rows, row_blocks, run_tasks
+from nodebits.kernels.blocks import map_rows
 from nodebits.kernels.dense import to_fixed, to_float
 from nodebits.kernels.edges import damp_hubs
+from nodebits.kernels.shards import (
+    Entire,
+    cut_like,
+    gather_shards,
+    is_sharded,
+    map_shards,
+    split_columns,
+    whole,
+)
 from nodebits.kernels.sparse import hop_rows
+from nodebits.kernels.threads import row_blocks, run_tasks
+from nodebits.sharded_adjacency import with_data
 
 MAX_HOPS = 64
 
@@ -20,7 +32,7 @@ MAX_HOPS = 64
 class Walk:
     """S: the adjacency plus ``loop`` times the identity, with rows scaled to sum to 1."""
 
-    adjacency: sp.csr_array
+    adjacency: Any
     loop: float = 1
     rows: np.ndarray | None = None
     """The nodes that the adjacency's rows stand for, if it holds only some."""
@@ -28,40 +40,51 @@ class Walk:
     def at(self, rows: np.ndarray) -> "Walk":
         return Walk(self.adjacency[rows], self.loop, rows)
 
-    def hop(
-        self,
-        source: np.ndarray,
-        added: np.ndarray | None = None,
-        added_share: float = 0,
-        out: np.ndarray | None = None,
-    ) -> np.ndarray:
+    def hop(self, source: Any, added: Any = None, added_share: float = 0, out: Any = None) -> Any:
         """``(1 - added_share) S source + added_share added``. ``out`` must not be ``source``."""
         itself = source if self.rows is None else source[self.rows]
-        target = np.empty_like(itself) if out is None else out
-        extra = itself if added is None else added
-        matrix, shares = self.adjacency, (1.0 - added_share, float(added_share), float(self.loop))
-
-        def fill(rows: slice) -> None:
-            edges = (matrix.indptr[rows.start : rows.stop + 1], matrix.indices, matrix.data)
-            hop_rows(*edges, source, itself[rows], extra[rows], *shares, target[rows])
-
-        run_tasks(fill, row_blocks(len(target)))
-        return target
+        own = (itself, itself if added is None else added)
+        step = partial(_hop, (1.0 - added_share, float(added_share), float(self.loop)))
+        if is_sharded(self.adjacency):
+            return self.adjacency.map_neighbourhoods(step, source, *own)
+        return step(self.adjacency, source, *own, out)
 
     def damped(self, degrees: np.ndarray, power: float) -> "Walk":
         """Weigh neighbour j by (degree_j + 1)^-power, whatever the unit of the edge weights."""
-        matrix, factors = self.adjacency, (degrees + np.float32(1)) ** np.float32(-power)
+        factors = (degrees + np.float32(1)) ** np.float32(-power)
         own = factors if self.rows is None else factors[self.rows]
-        data = np.empty_like(matrix.data)
+        data = map_shards(_damped_weights, self.adjacency, own, Entire(factors))
+        return Walk(with_data(self.adjacency, data), self.loop, self.rows)
 
-        def fill(rows: slice) -> None:
-            indptr = matrix.indptr[rows.start : rows.stop + 1]
-            damp_hubs(indptr, matrix.indices, matrix.data, own[rows], factors, data)
 
-        run_tasks(fill, row_blocks(len(own)))
-        return Walk(
-            sp.csr_array((data, matrix.indices, matrix.indptr), matrix.shape), self.loop, self.rows
-        )
+def _hop(
+    shares: tuple[float, float, float],
+    matrix: sp.csr_array,
+    source: np.ndarray,
+    itself: np.ndarray,
+    added: np.ndarray,
+    out: np.ndarray | None = None,
+) -> np.ndarray:
+    source, itself, added = map(np.ascontiguousarray, (source, itself, added))
+    target = np.empty_like(itself) if out is None else out
+
+    def fill(rows: slice) -> None:
+        edges = (matrix.indptr[rows.start : rows.stop + 1], matrix.indices, matrix.data)
+        hop_rows(*edges, source, itself[rows], added[rows], *shares, target[rows])
+
+    run_tasks(fill, row_blocks(len(target)))
+    return target
+
+
+def _damped_weights(matrix: sp.csr_array, own: np.ndarray, factors: np.ndarray) -> np.ndarray:
+    data = np.empty_like(matrix.data)
+
+    def fill(rows: slice) -> None:
+        indptr = matrix.indptr[rows.start : rows.stop + 1]
+        damp_hubs(indptr, matrix.indices, matrix.data, own[rows], factors, data)
+
+    run_tasks(fill, row_blocks(len(own)))
+    return data
 
 
 def directions(graph: Graph) -> list[sp.csr_array]:
@@ -72,7 +95,8 @@ def directions(graph: Graph) -> list[sp.csr_array]:
 def neighbour_counts(graph: Graph) -> np.ndarray:
     counts = np.diff(graph.adjacency.indptr)
     if graph.directed:
-        counts = counts + np.bincount(graph.adjacency.indices, minlength=len(counts))
+        incoming = partial(np.bincount, minlength=len(counts))
+        counts = sum(gather_shards(incoming, graph.adjacency.indices), counts)
     return counts.astype(np.float32)
 
 
@@ -131,7 +155,7 @@ class HopMix:
 
         A frozen row's stored message stands in for those of its edges that the graph lacks.
         """
-        degrees = neighbour_counts(graph)
+        degrees, features = neighbour_counts(graph), cut_like(features, graph.adjacency)
         if frozen is not None:
             degrees[frozen.rows] += frozen.degrees
         channels = self.channels(graph, degrees)
@@ -159,13 +183,13 @@ class HopMix:
     ) -> np.ndarray:
         """Some rows of ``S source``. With ``features``, and messages as the source, those of Y."""
         channels, parts = self.channels(graph, neighbour_counts(graph), rows), []
-        for channel, (walk, shares) in enumerate(channels):
-            part = np.ascontiguousarray(np.hsplit(source, len(channels))[channel])
+        sources = split_columns(source, [source.shape[1] // len(channels)] * len(channels))
+        for channel, ((walk, shares), part) in enumerate(zip(channels, sources, strict=True)):
             if features is None:
                 parts.append(walk.hop(part))
             else:
                 parts.append(walk.hop(part, self._term(features[rows], channel, 0), shares[0]))
-        return side_by_side(parts)
+        return side_by_side(list(map(whole, parts)))
 
     def _term(self, features: np.ndarray, channel: int, hop: int) -> np.ndarray:
         if self.maps is None:
@@ -181,7 +205,7 @@ def sample_hops(walks: list[Walk], features: np.ndarray, hops: int, rows: np.nda
     """Some rows of ``S^k X`` for k = 0 to ``hops``, as (rows, hops + 1, directions, rank)."""
     sampled = np.empty((len(rows), hops + 1, len(walks), features.shape[1]), np.float32)
     for direction, walk in enumerate(walks):
-        current, spare = features, None
+        current, spare = cut_like(features, walk.adjacency), None
         for hop in range(hops + 1):
             if hop:
                 with progress.stage(f"Sampling hop {hop} of {hops}"):

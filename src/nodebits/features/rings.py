@@ -9,8 +9,9 @@ import scipy.sparse as sp
 from nodebits.adjacency import as_dense
 from nodebits.features.algebra import multiply
 from nodebits.kernels import progress
-from nodebits.kernels.blocks import map_rows, row_blocks, run_tasks, sample_rows
+from nodebits.kernels.blocks import map_rows, sample_rows
 from nodebits.kernels.rings import sample_rings
+from nodebits.kernels.threads import row_blocks, run_tasks
 
 EXACT_RING_EDGES, EXACT_ROW_EDGES = 2**18, 4096
 BOUNDED_RING_EDGES, BOUNDED_SAMPLES = 256, 32

@@ -13,6 +13,7 @@ from nodebits.features.blocks import (
     VectorBlock,
 )
 from nodebits.features.words import is_phrase, words
+from nodebits.kernels.shards import whole
 from nodebits.table import Table, Tokens, column_key, is_number
 
 MANY_NUMBERS = 24  # more number columns than this are taken as one vector
@@ -45,7 +46,7 @@ def choose_blocks(table: Table, sample: Table) -> tuple[list[Block], dict[str, s
             unused[name] = "empty or constant"
         elif named_as_key and distinct > 0.9 * len(filled) and _could_be_keys(filled):
             unused[name] = "unique key"
-        elif is_number(column) and _is_row_number(table.columns[name], distinct == len(column)):
+        elif is_number(column) and distinct == len(column) and _is_row_number(table[name], column):
             unused[name] = "row number"
         elif is_number(column) and not (
             name.lower().endswith("id") and named_as_key and _could_be_keys(filled)
@@ -70,9 +71,10 @@ def _could_be_keys(values: np.ndarray) -> bool:
     return values.dtype == object or bool(np.all(values == np.rint(values)))
 
 
-def _is_row_number(column: np.ndarray | Tokens, looks_distinct: bool) -> bool:
-    if not looks_distinct or isinstance(column, Tokens) or len(column) < _SHORTEST_ROW_NUMBER:
+def _is_row_number(column: np.ndarray, sample: np.ndarray) -> bool:
+    if len(column) < _SHORTEST_ROW_NUMBER or not _could_be_keys(sample):
         return False
+    column = whole(column)
     low, high = np.nanmin(column), np.nanmax(column)
     return low in (0, 1) and high - low == len(column) - 1 and _could_be_keys(column)
 

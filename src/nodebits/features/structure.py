@@ -18,6 +18,7 @@ from nodebits.ids import IdIndex, as_integer
 from nodebits.kernels import progress
 from nodebits.kernels.blocks import map_rows
 from nodebits.kernels.dense import unit_rows
+from nodebits.kernels.shards import cut_like
 
 _MOST_LANDMARKS, _FEWEST_LANDMARKS = 1024, 128
 _LANDMARK_CELLS = 2**25  # nodes x landmarks, above which fewer landmarks are used
@@ -55,9 +56,9 @@ class Landmarks:
     def describe(self, graph: Graph) -> np.ndarray:
         """(nodes, width) features."""
         walk = Walk(graph.undirected()).damped(neighbour_counts(graph), 0)
-        rows = self.rows_in(graph)
-        start = map_rows(self._start, graph.ids)
-        start[rows[rows >= 0], np.flatnonzero(rows >= 0)] = self.scales[rows >= 0]
+        rows, places = self.rows_in(graph), np.full(graph.node_count, -1, np.int16)
+        places[rows[rows >= 0]] = np.flatnonzero(rows >= 0)
+        start = map_rows(self._start, cut_like(graph.ids, graph.adjacency), places)
         # Horner's rule for the mean of S^0 to S^window, followed by one more step.
         current, spare = start, None
         for step in range(1, self.window + 1):
@@ -69,8 +70,8 @@ class Landmarks:
                 )
         return map_rows(partial(_compress, len(self.ids)), current, out=current)
 
-    def _start(self, ids: np.ndarray) -> np.ndarray:
-        """No visits yet, and +-1 fingerprints of the ids for nodes that no landmark reaches."""
+    def _start(self, ids: np.ndarray, places: np.ndarray) -> np.ndarray:
+        """Each landmark's own visit, and +-1 fingerprints for nodes that no landmark reaches."""
         if ids.dtype == object:
             keys = [zlib.crc32(i.encode()) if (n := as_integer(i)) is None else n for i in ids]
             ids = np.array(keys, np.int64)
@@ -81,6 +82,8 @@ class Landmarks:
         block = np.zeros((len(ids), self.width), np.float32)
         bits = mixed[:, None] >> np.arange(_FINGERPRINT_WIDTH, dtype=np.uint64) & np.uint64(1)
         block[:, len(self.ids) :] = np.where(bits, 1, -1)
+        rows = np.flatnonzero(places >= 0)
+        block[rows, places[rows]] = self.scales[places[rows]]
         return block
 
 

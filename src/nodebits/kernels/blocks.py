@@ -1,121 +1,30 @@
-"""Runs functions over blocks of rows, with results that do not depend on the thread count.
+"""Runs functions over blocks of rows, with results that depend on neither threads nor shards.
 
-Blocks have a fixed size, sums are taken in block order, and BLAS is held to one thread, so
-the only parallel work is across blocks.
+Blocks have a fixed size, and sums are taken in block order.
 """
 
-import itertools
-import os
-import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from functools import cache
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from nodebits.errors import check_integer
-from nodebits.kernels import progress
+from nodebits.kernels.shards import in_whole_blocks, is_sharded, map_shards
+from nodebits.kernels.threads import BLOCK_ROWS, row_blocks, run_tasks, single_threaded_blas
 
-BLOCK_ROWS = 1024
 _BLOCKS_PER_SUM = 32  # how many partial sums exist at once
-
-
-def thread_count() -> int:
-    """NODEBITS_THREADS, else NUMBA_NUM_THREADS, else the CPUs that this process may use."""
-    for variable in ("NODEBITS_THREADS", "NUMBA_NUM_THREADS"):
-        if value := os.environ.get(variable):
-            return check_integer(variable, int(value) if value.isdecimal() else value, 1, 4096)
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
-@cache
-def _pool(workers: int, process: int) -> ThreadPoolExecutor:
-    # Keyed by process: a forked child inherits its parent's pool, but none of its threads.
-    return ThreadPoolExecutor(workers, thread_name_prefix="nodebits")
-
-
-@cache
-def _blas_libraries(scipy_loaded: bool) -> Any:
-    # The search is slow, so it is repeated only once SciPy has brought its own BLAS.
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController().select(user_api="blas")
-
-
-class _BlasLimit:
-    """BLAS's thread count is global, so it is restored when its last holder leaves."""
-
-    def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self.holders = 0
-        self.limits: dict[bool, Any] = {}
-
-
-@cache
-def _blas_limit(process: int) -> _BlasLimit:
-    return _BlasLimit()
-
-
-@contextmanager
-def single_threaded_blas() -> Iterator[None]:
-    state = _blas_limit(os.getpid())
-    with state.lock:
-        scipy_loaded = "scipy.linalg" in sys.modules
-        if scipy_loaded not in state.limits:
-            state.limits[scipy_loaded] = _blas_libraries(scipy_loaded).limit(limits=1)
-        state.holders += 1
-    try:
-        yield
-    finally:
-        with state.lock:
-            state.holders -= 1
-            while not state.holders and state.limits:
-                state.limits.popitem()[1].restore_original_limits()
-
-
-def run_tasks(function: Callable[[Any], Any], tasks: Sequence[Any]) -> list[Any]:
-    """``[function(task) for task in tasks]``, shared between this thread and the pool."""
-    results: list[Any] = [None] * len(tasks)
-    tickets = itertools.count()
-    failed = False
-
-    def work() -> None:
-        nonlocal failed
-        try:
-            while not failed and (index := next(tickets)) < len(tasks):
-                results[index] = function(tasks[index])
-                progress.report(index + 1, len(tasks))
-        except BaseException:
-            failed = True
-            raise
-
-    threads = thread_count()
-    helpers = [
-        _pool(threads - 1, os.getpid()).submit(work) for _ in range(min(threads, len(tasks)) - 1)
-    ]
-    try:
-        work()
-    finally:
-        # A helper that has not started is not waited for, so nested calls cannot deadlock.
-        started = [helper for helper in helpers if not helper.cancel()]
-        for helper in started:
-            helper.result()
-    return results
-
-
-def row_blocks(rows: int, size: int = BLOCK_ROWS) -> list[slice]:
-    return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
 
 
 def map_rows(
     function: Callable[..., np.ndarray], *inputs: Any, out: Any = None, size: int = BLOCK_ROWS
-) -> np.ndarray:
-    """Stack ``function(*blocks)`` over the inputs' row blocks. ``out`` may be an input."""
+) -> Any:
+    """Stack ``function(*blocks)`` over the inputs' row blocks. ``out`` may be an input.
+
+    If an input is sharded then so is the result, and ``out`` is not used.
+    """
+    if any(map(is_sharded, inputs)):
+        return map_shards(partial(map_rows, function, size=size), *map(in_whole_blocks, inputs))
     rows = inputs[0].shape[0]
     lock = threading.Lock()
 

@@ -31,7 +31,7 @@ def _compile(function: Callable[..., Any], **options: Any) -> Any:
 
 
 def kernel(function: Callable[..., Any]) -> Any:
-    """Serial and free of the GIL: threads come from ``blocks.run_tasks``, never ``prange``."""
+    """Serial and free of the GIL: threads come from ``threads.run_tasks``, never ``prange``."""
     return _compile(function)
 
 

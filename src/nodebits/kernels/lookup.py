@@ -8,14 +8,14 @@ from nodebits.kernels.intrinsics import prefetch
 
 @kernel
 def build_table(hashes: np.ndarray, places: np.ndarray, table: np.ndarray) -> bool:
-    """Fill (slots, 2) ``table``, all -1 and a power of two long. False if two hashes are equal."""
+    """Fill (slots, 2) ``table``, all -1 and a power of two long. False if a hash has two places."""
     mask = len(table) - 1
     for item in range(len(hashes)):
         slot = hashes[item] & mask
-        while table[slot, 1] >= 0:
-            if table[slot, 0] == hashes[item]:
-                return False
+        while table[slot, 1] >= 0 and table[slot, 0] != hashes[item]:
             slot = (slot + 1) & mask
+        if 0 <= table[slot, 1] != places[item]:
+            return False
         table[slot, 0], table[slot, 1] = hashes[item], places[item]
     return True
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nodebits.kernels.blocks import row_blocks, run_tasks, single_threaded_blas, thread_count
 from nodebits.kernels.packing import magnitude_count, plane_count
 from nodebits.kernels.scan import scan_cosines, scan_planes
+from nodebits.kernels.threads import row_blocks, run_tasks, single_threaded_blas, thread_count
 
 _NONE = np.empty(0, np.int64)
 _FARTHEST = 2**31 - 1

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 from nodebits.embedding import MAX_DIMENSIONS, Embedding, Hits
 from nodebits.errors import InputError, check_integer
 from nodebits.graph import Graph
-from nodebits.kernels.blocks import single_threaded_blas
+from nodebits.kernels.threads import single_threaded_blas
 from nodebits.recommend import recommend_links
 from nodebits.selection import matching_nodes
 from nodebits.storage.archive import Archive, write_archive

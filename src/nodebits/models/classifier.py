@@ -15,7 +15,8 @@ from nodebits.features.encoder import FeatureEncoder
 from nodebits.features.projection import Projection, is_mostly_zero
 from nodebits.graph import Graph
 from nodebits.ids import IdIndex
-from nodebits.kernels.blocks import map_rows, sample_rows, single_threaded_blas
+from nodebits.kernels.blocks import map_rows, sample_rows
+from nodebits.kernels.threads import single_threaded_blas
 from nodebits.labels import known_classes, labelled_rows
 from nodebits.models.base import Estimator, as_graph, outline
 from nodebits.models.pipeline import SOURCE_CLASSES, Source
@@ -96,7 +97,7 @@ class Classifier(Estimator):
         known[rows] = rows
         labels = _labels(graph).astype(np.float32) if self.multi_label_ else _labels(graph)
         self._fitted_on = graph.replace(labels=place_rows(labels, known))
-        self._graph = outline(self._fitted_on, self.source_.features.column_names)
+        self._graph = outline(self._fitted_on, self.source_.features.single_names)
         self._reading = graph.reading
         self.__dict__.pop("embedding_", None)
         best = max(self.history_, key=lambda epoch: epoch["micro_f1"])

@@ -12,7 +12,8 @@ from nodebits.features.projection import Projection
 from nodebits.features.propagation import HopMix, side_by_side
 from nodebits.graph import Graph
 from nodebits.kernels import progress
-from nodebits.kernels.blocks import map_rows, sample_rows, single_threaded_blas
+from nodebits.kernels.blocks import map_rows, sample_rows
+from nodebits.kernels.threads import single_threaded_blas
 from nodebits.models import tuning
 from nodebits.models.diagnosis import HOPS, Diagnosis
 from nodebits.models.hyperplanes import default_rank, fit_hyperplanes

@@ -16,7 +16,9 @@ from nodebits.features.structure import Landmarks
 from nodebits.graph import Graph
 from nodebits.ids import join_ids
 from nodebits.kernels import progress
-from nodebits.kernels.blocks import map_rows, single_threaded_blas
+from nodebits.kernels.blocks import map_rows
+from nodebits.kernels.shards import split_columns
+from nodebits.kernels.threads import single_threaded_blas
 from nodebits.models import quantisers
 from nodebits.models.base import Model, as_graph, outline
 from nodebits.models.store import NodeStore, Part
@@ -33,8 +35,8 @@ class Source:
     features: FeatureEncoder
     projection: Projection
 
-    def project(self, graph: Graph, whole: bool = True) -> np.ndarray:
-        return self.features.project(self.features.inputs(graph, whole), self.projection)
+    def project(self, graph: Graph, entire: bool = True) -> np.ndarray:
+        return self.features.project(self.features.inputs(graph, entire), self.projection)
 
     def project_floats(self, graph: Graph) -> np.ndarray:
         inputs, encode = self.features.inputs(graph), self.features.encode
@@ -46,7 +48,7 @@ SOURCE_CLASSES = (Source, FeatureEncoder, Landmarks, Projection, Weighting, *blo
 
 def reproject(sources: list[Source], graph: Graph, projected: np.ndarray) -> np.ndarray:
     """The projected columns after the edges have changed: only structure is computed again."""
-    groups = np.hsplit(projected, np.cumsum([source.projection.rank for source in sources])[:-1])
+    groups = split_columns(projected, [source.projection.rank for source in sources])
     pairs = zip(sources, groups, strict=True)
     return side_by_side(
         [s.project(graph) if s.features.is_structure_only else group for s, group in pairs]
@@ -61,12 +63,12 @@ class Pipeline:
     dimensions: int
     directed: bool
 
-    def project(self, graph: Graph, whole: bool = True) -> np.ndarray:
-        return side_by_side([source.project(graph, whole) for source in self.sources])
+    def project(self, graph: Graph, entire: bool = True) -> np.ndarray:
+        return side_by_side([source.project(graph, entire) for source in self.sources])
 
     @property
-    def column_names(self) -> list[str]:
-        return self.sources[0].features.column_names
+    def single_names(self) -> list[str]:
+        return self.sources[0].features.single_names
 
     def quantise(self, mixed: np.ndarray, degrees: np.ndarray, ids: np.ndarray) -> Embedding:
         with progress.stage("Encoding"):
@@ -92,7 +94,7 @@ class PipelineModel(Model):
         mixed, messages = propagated or pipeline.mix.apply(graph, projected)
         degrees = neighbour_counts(graph)
         self.embedding_, self.pipeline_ = pipeline.quantise(mixed, degrees, graph.ids), pipeline
-        kept = outline(graph, pipeline.column_names)
+        kept = outline(graph, pipeline.single_names)
         self._store = NodeStore(Part(kept, projected, messages, degrees))
         self.summary_ = pipeline.sources[0].features.describe()
 
@@ -125,7 +127,7 @@ class PipelineModel(Model):
         added, degrees = part.subgraph(part.ids[new]), neighbour_counts(part)[new]
         with single_threaded_blas():
             nothing = np.zeros((part.node_count, store.parts[0].projected.shape[1]), np.int16)
-            projected = pipeline.project(part, whole=False) if len(new) else nothing
+            projected = pipeline.project(part, entire=False) if len(new) else nothing
             projected[old] = store.gather("projected", rows[old])
             mixed, messages = pipeline.mix.apply(part, projected, frozen)
             codes = pipeline.quantise(mixed[new], degrees, added.ids)
@@ -136,7 +138,7 @@ class PipelineModel(Model):
         edges = sp.coo_array(
             (edges.data, (rows[edges.row], rows[edges.col])), (len(before) + len(new),) * 2
         )
-        kept = outline(added, pipeline.column_names if len(new) else [])
+        kept = outline(added, pipeline.single_names if len(new) else [])
         store.append(Part(kept, projected[new], messages[new], degrees, edges))
         data, ids = np.concatenate([before.data, codes.data]), join_ids([before.ids, codes.ids])
         self.embedding_ = Embedding.unchecked(data, before.dimensions, before.levels, ids)

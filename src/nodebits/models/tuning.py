@@ -9,7 +9,8 @@ from nodebits.embedding import Embedding
 from nodebits.errors import InputError
 from nodebits.graph import Graph
 from nodebits.kernels import progress
-from nodebits.kernels.blocks import sample_rows, single_threaded_blas
+from nodebits.kernels.blocks import sample_rows
+from nodebits.kernels.threads import single_threaded_blas
 from nodebits.labels import known_classes, mark_unlabelled
 from nodebits.models.base import as_graph
 

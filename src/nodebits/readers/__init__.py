@@ -11,11 +11,13 @@ from nodebits.ids import IdIndex, as_ids
 from nodebits.kernels import progress
 from nodebits.readers import matrices, networks
 from nodebits.readers.assemble import assemble
+from nodebits.readers.chunks import check_read_whole
 from nodebits.readers.edges import read_edge_table
 from nodebits.readers.files import File, find_files, is_path, split_archive
 from nodebits.readers.nodes import read_json, read_node_table
 from nodebits.readers.options import ReadOptions
 from nodebits.readers.parts import EdgeList, NodeTable
+from nodebits.table import place_rows
 
 _TOTALS = ("total", "totals", "grand total", "sum")
 
@@ -48,6 +50,13 @@ def read_graph(
     if is_path(edges):
         edges, packed_with = split_archive(find_files(edges))
         sources = sources or [(None, file) for file in packed_with]
+    for source in (edges, *(source for _, source in sources)):
+        if not isinstance(source, File) or "parquet" not in (settings.format, source.format):
+            check_read_whole(
+                str(source) if isinstance(source, File) else "The input",
+                "not Parquet",
+                settings.runner,
+            )
     with progress.stage("Reading edges"):
         edge_list, own_nodes = _read_edges(edges, settings)
     tables = [] if own_nodes is None else [own_nodes]
@@ -57,6 +66,15 @@ def read_graph(
             tables[-1].kind = side
     with progress.stage("Building the graph"):
         return assemble(edge_list, tables, settings)
+
+
+def input_files(edges: Any, tables: list[Any]) -> tuple[Any, list[Any]]:
+    """The File of the edges and those of the node tables, with None for a Python object."""
+    nodes = [s if isinstance(s, File) else None for given in tables for s in _sources(given)]
+    if not is_path(edges):
+        return None, nodes
+    edge_file, packed_with = split_archive(find_files(edges))
+    return edge_file, nodes or packed_with
 
 
 def _sources(given: Any) -> list[Any]:
@@ -103,7 +121,8 @@ def _read_nodes(source: Any, edges: EdgeList, options: ReadOptions) -> NodeTable
     table = read_node_table(source, options, options.node_header, ends, known)
     last = table.ids[-1:]
     if last.dtype == object and str(*last).casefold() in _TOTALS and np.all(known.find(last) < 0):
-        columns = {name: column[:-1] for name, column in table.columns.items()}
+        others = np.arange(len(table.ids) - 1)
+        columns = {name: place_rows(column, others) for name, column in table.columns.items()}
         table = replace(table, ids=as_ids(table.ids[:-1]), columns=columns)
         table.notes.append(f"Skipped the last row of {table.where}, {last[0]!r}.")
     if table.unsure and np.all(known.find(table.ids[:1]) < 0):

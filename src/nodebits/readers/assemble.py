@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from dataclasses import asdict
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -10,11 +11,13 @@ from nodebits.adjacency import check_node_count, edges_to_adjacency, entry_rows,
 from nodebits.errors import InputError
 from nodebits.graph import Graph, as_strings
 from nodebits.ids import IdIndex, as_ids, join_ids, object_array, sorted_ids
+from nodebits.kernels.shards import Entire, is_sharded, map_shards, view
 from nodebits.labels import as_labels
 from nodebits.readers.columns import JoinedColumns
 from nodebits.readers.kinds import choose_kinds, separate_kinds
 from nodebits.readers.options import ReadOptions
-from nodebits.readers.parts import EdgeList, NodeTable
+from nodebits.readers.parts import EdgeList, NodeTable, translated
+from nodebits.table import place_rows
 
 _LASTING_OPTIONS = ("id", "source", "target", "weight", "directed", "count_repeats", "date_format")
 
@@ -46,38 +49,52 @@ def assemble(edges: EdgeList, tables: list[NodeTable], options: ReadOptions) -> 
         notes.append(
             f"{unlisted:,} nodes are in no node table, and get their codes from neighbours."
         )
-    if loops := np.count_nonzero(edges.sources == edges.targets):
+    if loops := edges.count(np.equal):
         notes.append(f"Dropped {loops:,} self-loops.")
 
-    ends = [edges.sources, edges.targets]
-    ends = ends if in_order else [places.astype(np.int32)[end] for end in ends]
-    weights = (
-        np.ones(len(ends[0])) if edges.weights is None and options.count_repeats else edges.weights
+    if not in_order:
+        sources, targets = (translated(places, end) for end in (edges.sources, edges.targets))
+        edges = replace(edges, ids=ids, sources=sources, targets=targets)
+    nodes = {"features": features, "kinds": node_kinds}
+    nodes["labels"] = (
+        as_labels(joined.roles["label"], len(ids)) if "label" in joined.roles else None
     )
-    both_ways = edges.symmetric or not options.directed
-    adjacency = edges_to_adjacency(ends[0], ends[1], weights, len(ids), not both_ways)
-    reading = {name: value for name, value in asdict(options).items() if name in _LASTING_OPTIONS}
-    graph = Graph.unchecked(
-        adjacency=adjacency,
-        features=features,
-        ids=ids,
-        labels=as_labels(joined.roles["label"], len(ids)) if "label" in joined.roles else None,
-        names=as_strings(joined.roles.get("name"), len(ids), "names"),
-        kinds=node_kinds,
-        directed=options.directed,
-        reading=reading
-        | joined.role_names
-        | {"two_kinds": bool(kinds), "kind_names": list(kinds or ())},
-    )
-    if edges.times is not None:
-        graph.edge_times = _first_times(graph, ends, edges.times, both_ways)
+    nodes["names"] = as_strings(joined.roles.get("name"), len(ids), "names")
     if not passing.all():
         if not passing.any():
             raise InputError(f"No node passes the filter {', '.join(options.node_filter)}.")
         notes.append(f"The node filter kept {passing.sum():,} of {len(ids):,} nodes.")
-        graph = graph.subgraph(ids[passing])
-    graph.notes = notes
-    return graph
+        inside = map_shards(_joins_two, Entire(passing), edges.sources, edges.targets)
+        edges, rows = edges.rows(inside).among(passing), np.flatnonzero(passing)
+        nodes = {name: None if v is None else place_rows(v, rows) for name, v in nodes.items()}
+
+    reading = {name: getattr(options, name) for name in _LASTING_OPTIONS} | joined.role_names
+    reading |= {"two_kinds": bool(kinds), "kind_names": list(kinds or ())}
+    return Graph.unchecked(
+        **_edge_fields(edges, options),
+        **nodes,
+        ids=edges.ids,
+        directed=options.directed,
+        reading=reading,
+        notes=notes,
+    )
+
+
+def _joins_two(passing: np.ndarray, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    return passing[sources] & passing[targets]
+
+
+def _edge_fields(edges: EdgeList, options: ReadOptions) -> dict[str, Any]:
+    """The adjacency, and the edges' times, which only an evaluation in memory uses."""
+    ends, weights = [edges.sources, edges.targets], edges.weights
+    if weights is None and options.count_repeats:
+        weights = view(lambda end: np.ones(len(end)), edges.sources)
+    both_ways = edges.symmetric or not options.directed
+    adjacency = edges_to_adjacency(ends[0], ends[1], weights, len(edges.ids), not both_ways)
+    if edges.times is None or is_sharded(adjacency):
+        return {"adjacency": adjacency}
+    times = _first_times(adjacency, ends, edges.times, both_ways)
+    return {"adjacency": adjacency, "edge_times": times}
 
 
 def _settle_first_row(edges: EdgeList, tables: list[NodeTable]) -> EdgeList:
@@ -85,7 +102,7 @@ def _settle_first_row(edges: EdgeList, tables: list[NodeTable]) -> EdgeList:
     if not edges.unsure or not len(edges.sources):
         return edges
     first = [edges.sources[0], edges.targets[0]]
-    if np.isin(edges.sources[1:], first).any() or np.isin(edges.targets[1:], first).any():
+    if edges.count(lambda a, b: np.isin(a, first) | np.isin(b, first)) > 1:
         return edges
     if any(np.any(IdIndex(table.ids).find(edges.ids[first]) >= 0) for table in tables):
         return edges
@@ -99,7 +116,9 @@ def _settle_first_row(edges: EdgeList, tables: list[NodeTable]) -> EdgeList:
         f"Read the first row ({source}, {target}) as a header. If it is an edge, give --no-header."
     )
     edges.end_names = (str(source), str(target))
-    edges = edges.keep(np.arange(len(edges.sources)) > 0)
+    later = np.ones(len(edges.sources), bool)
+    later[0] = False
+    edges = edges.keep(later)
     edges.ids = as_ids(edges.ids)
     return edges
 
@@ -135,10 +154,10 @@ def _loosely(node: str) -> str:
 
 
 def _first_times(
-    graph: Graph, ends: list[np.ndarray], times: np.ndarray, both_ways: bool
+    adjacency: Any, ends: list[np.ndarray], times: np.ndarray, both_ways: bool
 ) -> np.ndarray:
     """For each stored entry, the earliest time of the rows that gave it."""
-    stored = pair_keys(entry_rows(graph.adjacency), graph.adjacency.indices)
+    stored = pair_keys(entry_rows(adjacency), adjacency.indices)
     earliest = np.full(len(stored), np.inf)
     for sources, targets in (
         (ends, ends[::-1]) if both_ways and len(stored) else (ends,) * bool(len(stored))

@@ -9,6 +9,7 @@ import scipy.sparse as sp
 from nodebits.conditions import Condition
 from nodebits.errors import InputError
 from nodebits.ids import IdIndex, as_text, is_blank, object_array, sorted_ids
+from nodebits.kernels.shards import first_row, form, gather_shards, join_rows, whole
 from nodebits.readers import names
 from nodebits.readers.nodes import LABEL_NAMES, named_column
 from nodebits.readers.options import ReadOptions
@@ -17,13 +18,13 @@ from nodebits.table import Table, Tokens, find_column, is_text, place_rows
 
 _COLOURS = ({"r", "g", "b"}, {"color"}, {"colour"})
 _DRAWING = {"x", "y", "z", "r", "g", "b", "color", "colour", "size"}
+_LARGEST_VALUE = 1e30
 _NAME_LIKE = 0.8  # the share of distinct values above which a column names its nodes
 
 
 def _differs(column: Any, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    column = column.counts if isinstance(column, Tokens) else column
-    a, b = column[first], column[second]
-    if sp.issparse(column):
+    a, b = (r.counts if isinstance(r, Tokens) else r for r in (column[first], column[second]))
+    if sp.issparse(a):
         return np.diff((a != b).indptr) > 0
     return ((a != b) & ((a == a) | (b == b))).reshape(len(first), -1).any(axis=1)
 
@@ -49,8 +50,9 @@ def _is_empty(column: np.ndarray) -> np.ndarray:
 
 def _merged(old: Any, new: Any) -> np.ndarray | None:
     """One column from two of the same name, unless they disagree."""
-    if not all(isinstance(column, np.ndarray) for column in (old, new)) or old.shape != new.shape:
+    if not all(isinstance(form(c), np.ndarray) for c in (old, new)) or old.shape != new.shape:
         return None
+    old, new = whole(old), whole(new)
     if is_text(old) != is_text(new):
         old, new = (
             object_array(None if is_blank(v) else as_text(v) for v in c) for c in (old, new)
@@ -78,12 +80,16 @@ class JoinedColumns:
     def add(self, table: NodeTable) -> None:
         rows = _rows_of(table, self.ids)
         self.listed = self.listed | (rows >= 0)
-        self.seen += [name for name in (table.id_name, *table.columns) if name not in self.seen]
+        self.seen += [
+            name
+            for name in (table.id_name, *table.columns, *table.skipped)
+            if name not in self.seen
+        ]
         self.notes += table.notes
         columns = dict(table.columns)
         roles = self._find_roles(table)
         for role, name in roles.items():
-            column = table.ids if name == table.id_name else columns[name]
+            column = table.ids if name == table.id_name else whole(columns[name])
             placed = place_rows(
                 column.astype(np.float32) if column.ndim == 2 and (rows < 0).any() else column, rows
             )
@@ -95,9 +101,10 @@ class JoinedColumns:
             self.roles[role], self.role_names[role] = merged, name
         for name in self._unwanted(table, list(roles.values())):
             columns.pop(name, None)
-        for name, column in columns.items():
-            _refuse_infinity(table, name, column)
-            self._add_feature(table, name, place_rows(column, rows))
+        if columns:
+            _refuse_infinity(table, Table(columns))
+            for name, column in place_rows(Table(columns), rows).columns.items():
+                self._add_feature(table, name, column)
 
     def _add_feature(self, table: NodeTable, name: str, column: Any) -> None:
         unnamed = name in ("features", "text") or name.startswith("column_")
@@ -152,8 +159,9 @@ class JoinedColumns:
         }
         if self.options.later:
             return roles
-        drawn = any(colour <= set(free.values()) for colour in _COLOURS) and (
-            {"x", "y"} <= set(free.values()) or _COLOURS[0] <= set(free.values())
+        present = {*free.values(), *map(names.plain, table.skipped)}
+        drawn = any(colour <= present for colour in _COLOURS) and (
+            {"x", "y"} <= present or _COLOURS[0] <= present
         )
         reasons = {
             "drawing": [name for name, plain in free.items() if drawn and plain in _DRAWING],
@@ -195,7 +203,7 @@ class JoinedColumns:
                 if kinds is not None and name in self.columns
                 else False
             )
-            passing &= condition.holds(everything[name]) | of_other_kind
+            passing &= join_rows(gather_shards(condition.holds, everything[name])) | of_other_kind
         columns = dict(self.columns)
         if options.include:
             columns = {name: columns[name] for name in self._matching(options.include)}
@@ -223,21 +231,31 @@ def _names_nodes(column: Any, plain: str) -> bool:
     """Whether the values are nearly all different, as names are and classes are not."""
     if not is_text(column):
         return False
-    values = [as_text(value) for value in column if not is_blank(value)]
+    values = [as_text(value) for value in whole(column) if not is_blank(value)]
     if plain in LABEL_NAMES and (plain != "label" or len(values) < 5):
         return False
     return plain == "name" or len(sorted_ids(object_array(values))) > _NAME_LIKE * len(values)
 
 
-def _refuse_infinity(table: NodeTable, name: str, column: Any) -> None:
-    if isinstance(column, np.ndarray) and column.dtype.kind == "f" and not table.is_matrix:
-        rows: Any = (
-            np.flatnonzero((np.abs(column) > 1e30).reshape(len(column), -1).any(axis=1))
-            if len(column)
-            else []
+def _too_large(column: Any) -> Any:
+    if not isinstance(column, np.ndarray) or column.dtype.kind != "f":
+        return False
+    extremes = (f.reduce(column, axis=None, initial=0) for f in (np.fmin, np.fmax))
+    if max(map(abs, extremes)) <= _LARGEST_VALUE:
+        return False
+    return (np.abs(column) > _LARGEST_VALUE).reshape(len(column), -1).any(axis=1)
+
+
+def _has_too_large(features: Table) -> np.ndarray:
+    found = [rows for rows in map(_too_large, features.columns.values()) if rows is not False]
+    return np.any(found, axis=0) if found else np.zeros(features.shape[0], bool)
+
+
+def _refuse_infinity(table: NodeTable, features: Table) -> None:
+    if not table.is_matrix and (row := first_row(_has_too_large, features)) is not None:
+        cells = features[np.array([row])].columns
+        name = next(name for name, cell in cells.items() if _too_large(cell) is not False)
+        raise InputError(
+            f"{table.where}: column {name!r} is infinite or above 1e30 for the id "
+            f"{table.ids[[row]].tolist()[0]!r}. Correct or empty that cell."
         )
-        if len(rows):
-            raise InputError(
-                f"{table.where}: column {name!r} is infinite or above 1e30 for the id "
-                f"{table.ids[rows].tolist()[0]!r}. Correct or empty that cell."
-            )

@@ -7,6 +7,7 @@ import numpy as np
 
 from nodebits.errors import InputError
 from nodebits.readers import names
+from nodebits.readers.chunks import load_table
 from nodebits.readers.files import File
 from nodebits.readers.numbering import number_ends
 from nodebits.readers.options import ReadOptions
@@ -20,7 +21,7 @@ _LONGEST_EDGE_LINE = 4  # source, target, weight and time; a longer line lists n
 
 def read_edge_table(source: Any, kind: str, options: ReadOptions) -> EdgeList:
     where = str(source) if isinstance(source, File) else "The edge table"
-    with open_database(where) as database:
+    with open_database(where, options.runner) as database:
         if kind not in ("table", "adjlist"):
             return _read_rows(open_typed(database, source, where, options), options)
         header = False if kind == "adjlist" and options.header is None else options.header
@@ -74,13 +75,12 @@ def _read_rows(table: RawTable, options: ReadOptions) -> EdgeList:
     roles = EdgeColumns.choose(table.names, options, table.where)
     ends = _find_ends(table, options, roles.names)
     places = [table.names.index(name) for name in roles.names]
-    table.load(sorted({*ends, *places}), list(ends))
+    layout = table.layout if isinstance(table, TextTable) else None
+    table = load_table(table, sorted({*ends, *places}), list(ends), options.runner)
     as_text = not all(map(table.has_integers, ends))
     source, target = (table.id_expression(place, as_text, trimmed=False) for place in ends)
-    table.database.run(f"CREATE VIEW ends AS SELECT {source} AS a, {target} AS b FROM data")
-    edges = number_ends(table.database, table.where)
+    edges = number_ends(table, f"SELECT {source} AS a, {target} AS b FROM data")
     edges.notes += table.notes
-    layout = table.layout if isinstance(table, TextTable) else None
     if layout is None or layout.names is not None:
         edges.end_names = (table.names[ends[0]], table.names[ends[1]])
         if names.usual_ends(list(edges.end_names)) is None and options.source is None:
@@ -98,12 +98,8 @@ def _read_rows(table: RawTable, options: ReadOptions) -> EdgeList:
 
 def _read_lists(table: TextTable) -> EdgeList:
     table.load_lines()
-    table.database.run(
-        "CREATE VIEW ends AS SELECT rtrim(words[1], ':') AS a, unnest(words[2:]) AS b FROM lines"
-    )
-    edges = number_ends(
-        table.database, table.where, "UNION ALL SELECT rtrim(words[1], ':') FROM lines"
-    )
+    ends = "SELECT rtrim(words[1], ':') AS a, unnest(words[2:]) AS b FROM lines"
+    edges = number_ends(table, ends, "UNION ALL SELECT rtrim(words[1], ':') FROM lines")
     edges.notes.append(f"Read {table.where} as an adjacency list: a node, then its neighbours.")
     return edges
 
@@ -114,8 +110,7 @@ def _read_networkx_lines(table: TextTable, options: ReadOptions) -> EdgeList:
     table.load([0, 1, 2], [0, 1, 2])
     pattern = "'weight': ([^,}]+)"
     table.database.run("UPDATE data SET c2 = regexp_extract(c2, $pattern, 1)", pattern=pattern)
-    table.database.run("CREATE VIEW ends AS SELECT c0 AS a, c1 AS b FROM data")
-    edges = number_ends(table.database, table.where)
+    edges = number_ends(table, "SELECT c0 AS a, c1 AS b FROM data")
     weights: Any = table.columns([2])[0]
     unweighted = weights != weights
     columns = {} if unweighted.all() else {"weight": np.where(unweighted, 1, weights)}

@@ -1,5 +1,6 @@
 """Finds input files, also inside zip archives, and opens them as bytes or text."""
 
+import errno
 import gzip
 import io
 import os
@@ -54,6 +55,11 @@ class File:
         )
 
     @property
+    def paths(self) -> list[Path]:
+        """The file, or a folder's Parquet files."""
+        return sorted(self.path.rglob("*.parquet")) if self.path.is_dir() else [self.path]
+
+    @property
     def is_plain(self) -> bool:
         return self.member is None and self.path.suffix.lower() != ".gz"
 
@@ -72,6 +78,8 @@ class File:
                     stream = io.BufferedReader(_Bounded(stream, packed, self), 2**20)
                 yield stream
         except (OSError, EOFError, zlib.error, zipfile.BadZipFile) as error:
+            if getattr(error, "errno", None) == errno.ENOSPC:
+                raise  # from the caller's own writing
             raise InputError(
                 f"Cannot read {self}: {getattr(error, 'strerror', None) or error}."
             ) from error

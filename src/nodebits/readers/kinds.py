@@ -9,16 +9,14 @@ from nodebits.errors import InputError
 from nodebits.ids import IdIndex, object_array
 from nodebits.readers import names
 from nodebits.readers.options import ReadOptions
-from nodebits.readers.parts import EdgeList, NodeTable
+from nodebits.readers.parts import EdgeList, NodeTable, ids_in_use, renumbered, translated
 
 SIDES = ("source", "target")
 
 
 def _used(edges: EdgeList) -> tuple[np.ndarray, np.ndarray]:
     """Which ids occur as sources, and which as targets."""
-    as_source, as_target = np.zeros((2, len(edges.ids)), bool)
-    as_source[edges.sources] = as_target[edges.targets] = True
-    return as_source, as_target
+    return ids_in_use(len(edges.ids), edges.sources), ids_in_use(len(edges.ids), edges.targets)
 
 
 def _guess(table: NodeTable, kinds: tuple[str, ...] = ()) -> str | None:
@@ -61,8 +59,8 @@ def separate_kinds(
     ids = np.concatenate(
         [_prefixed(kinds[0], edges.ids[as_source]), _prefixed(kinds[1], edges.ids[as_target])]
     )
-    sources = (np.cumsum(as_source) - 1).astype(np.int32)[edges.sources]
-    targets = (np.cumsum(as_target) - 1 + as_source.sum()).astype(np.int32)[edges.targets]
+    sources = renumbered(as_source, edges.sources)
+    targets = translated(np.cumsum(as_target) - 1 + as_source.sum(), edges.targets)
     separated = []
     for table in tables:
         kind = kinds[SIDES.index(table.kind)] if table.kind else _guess(table, kinds)

@@ -10,15 +10,18 @@ import numpy as np
 from nodebits.errors import InputError
 from nodebits.ids import IdIndex, as_ids, sorted_ids
 from nodebits.readers import names
+from nodebits.readers.chunks import check_read_whole, load_table
 from nodebits.readers.files import File
+from nodebits.readers.lists import count_tokens
 from nodebits.readers.options import ReadOptions
 from nodebits.readers.parts import NodeTable
 from nodebits.readers.tables import RawTable, open_database, open_typed
 from nodebits.readers.text import TextTable
-from nodebits.readers.values import Spelling, count_tokens, type_lists, type_values
+from nodebits.readers.values import Spelling, type_values
 from nodebits.table import column_key, find_column, is_number
 
 LABEL_NAMES = ("label", "labels", "class", "target")
+_NODE_BYTES = 1024  # a row may grow to this while it is projected
 _FEATURE_NAMES = ("feature", "attribute", "word", "term", "token")
 _VALUE_NAMES = ("value", "val", "count", "weight", "frequency")
 _LABEL_FILE_WORDS = ("label", "class", "target", "group", "communit")
@@ -39,7 +42,7 @@ def read_node_table(
     known: IdIndex,
 ) -> NodeTable:
     where = str(source) if isinstance(source, File) else "The node table"
-    with open_database(where) as database:
+    with open_database(where, options.runner) as database:
         if isinstance(source, File) and source.format != "parquet":
             table: RawTable = _open_text(
                 TextTable(database, source, options, partial(_is_header, options), header), source
@@ -53,6 +56,7 @@ def read_node_table(
         key = _find_id(table, options, end_names, known)
         others = [place for place in range(len(table.names)) if place != key and table.names[place]]
         if long := _long_columns(table, others):
+            check_read_whole(where, "a long table", options.runner)
             return _read_long(table, key, long)
         nodes = _read_wide(table, key, others, options)
         nodes.unsure = isinstance(table, TextTable) and table.layout.unsure
@@ -133,16 +137,19 @@ def _read_wide(table: RawTable, key: int, others: list[int], options: ReadOption
     if options.include:
         included = {named_column(name, table.names) for name in options.include}
         excluded |= set(table.names) - included
-    # A column that will be dropped is not typed, so that nothing in it can cause an error.
-    as_written |= {name for name in excluded if name and names.plain(name) not in filtered}
+    # A column that will be dropped is not read, so that nothing in it can cause an error.
+    dropped = {n for n in excluded - as_written if n and names.plain(n) not in filtered}
+    skipped = [table.names[place] for place in others if table.names[place] in dropped]
+    untyped = as_written | dropped
     texts = [place for place in others if table.names[place] in as_written]
-    typed = [place for place in others if table.names[place] not in as_written]
-    table.load(sorted([key, *others]), [key, *texts])
-    columns = dict(zip(typed, table.columns(typed), strict=True)) | {
-        p: table.texts(p) for p in texts
-    }
-    named = {table.names[place]: columns[place] for place in others}
-    return NodeTable(table.where, table.ids(key), named, table.names[key], notes=table.notes)
+    typed = [place for place in others if table.names[place] not in untyped]
+    as_text = sorted({key, *others} - set(typed))
+    table = load_table(table, sorted([key, *others]), as_text, options.runner, _NODE_BYTES)
+    columns = dict(zip(typed, table.columns(typed), strict=True))
+    columns |= {place: table.texts(place) for place in texts}
+    named = {table.names[place]: columns[place] for place in others if place in columns}
+    ids = table.ids(key)
+    return NodeTable(table.where, ids, named, table.names[key], skipped=skipped, notes=table.notes)
 
 
 def _long_columns(table: RawTable, others: list[int]) -> list[int]:
@@ -202,8 +209,7 @@ def read_json(file: File, options: ReadOptions) -> NodeTable:
         return table_of_records(
             str(file), ids, [v if isinstance(v, dict) else {} for v in values], options
         )
-    read = type_lists if any(isinstance(value, list | dict) for value in values) else type_values
-    return NodeTable(str(file), ids, {"features": read(values, "features", spelling)})
+    return NodeTable(str(file), ids, {"features": type_values(values, "features", spelling)})
 
 
 def table_of_records(

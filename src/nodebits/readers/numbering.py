@@ -2,52 +2,97 @@
 
 import itertools
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from nodebits.errors import InputError
-from nodebits.ids import as_ids
+from nodebits.ids import as_ids, sorted_ids
 from nodebits.kernels.blocks import map_rows
 from nodebits.kernels.lookup import build_table, look_up
-from nodebits.readers.parts import EdgeList
-from nodebits.readers.tables import Database
+from nodebits.readers.parts import EdgeList, ids_in_use, renumbered
+from nodebits.readers.tables import RawTable
+from nodebits.table import Table
+
+_IDS_PER_EDGE = 2  # integer ids in a range this short are their own places
 
 
-def number_ends(database: Database, where: str, more_ids: str = "") -> EdgeList:
-    """Number the view ``ends(a, b)`` in the order of its rows.
-
-    Looking up each end's hash is several times quicker than a join, which also loses the order.
-    It is exact, because the distinct ids' hashes are checked to be distinct.
-    """
-    is_text = database.run("DESCRIBE ends").fetchall()[0][1] == "VARCHAR"
+def number_ends(table: RawTable, ends: str, more_ids: str = "") -> EdgeList:
+    """Number the columns a and b of the query ``ends``, in the order of its rows."""
+    is_text = table.database.run(f"DESCRIBE {ends}").fetchall()[0][1] == "VARCHAR"
+    if not is_text and (edges := _number_range(table, ends)) is not None:
+        return edges
+    # Looking up each end's hash is several times quicker than a join, which also loses the order.
+    # It is exact, because different ids' hashes are checked to differ.
     tidy = "nullif(trim({}), '')" if is_text else "{}"
-    every_id = f"SELECT a AS id FROM ends UNION ALL SELECT b FROM ends {more_ids}"
-    database.run(f"CREATE TABLE ids AS SELECT DISTINCT id FROM ({every_id})")
     for salt in itertools.count():
         hashed = f"hash({{}} || '{salt}')" if salt else "hash({})"
-        ids, hashes = database.arrays(
-            f"SELECT {tidy.format('id')}, {hashed.format('id')} FROM ids ORDER BY 1"
-        )
-        if np.ma.is_masked(ids):
-            raise _missing_end(database, where, tidy)
-        first = np.concatenate([[True], ids[1:] != ids[:-1]])[: len(ids)]  # trimming can join ids
-        table = np.full((2 << len(ids).bit_length(), 2), -1)
-        if build_table(hashes.view(np.int64), np.cumsum(first) - 1, table):
+        found = table.survey(partial(_distinct_ids, ends, more_ids, tidy, hashed))
+        ids, hashes = (np.concatenate(parts) for parts in zip(*found, strict=True))
+        del found
+        order = np.argsort(ids, kind="stable")
+        ids = ids[order]
+        first = np.concatenate([[True], ids[1:] != ids[:-1]])[: len(ids)]
+        hashes, distinct = hashes[order].view(np.int64), np.cumsum(first) - 1
+        entries = len(sorted_ids(hashes))
+        places = np.full((1 << (entries * 3 // 2).bit_length(), 2), -1)
+        if build_table(hashes, distinct, places):
             break
-    database.run("DROP TABLE ids")
-    ends = []
-    for end in "ab":
-        (hashes,) = database.arrays(f"SELECT {hashed.format(end)} FROM ends")
-        ends.append(map_rows(partial(look_up, table), hashes.view(np.int64), size=2**16))
-    return EdgeList(where, as_ids(ids[first]), ends[0], ends[1])
+    numbered = table.select(partial(_look_up_ends, ends, hashed), places)
+    return EdgeList(table.where, as_ids(ids[first]), numbered["a"], numbered["b"])
 
 
-def _missing_end(database: Database, where: str, tidy: str) -> InputError:
-    numbered = (
-        f"SELECT row_number() OVER (), {tidy.format('a')} AS a, {tidy.format('b')} AS b FROM ends"
+def _number_range(table: RawTable, ends: str) -> EdgeList | None:
+    counts, gaps, lows, highs = zip(*table.survey(partial(_extremes, ends)), strict=True)
+    if not all(counts) or any(gaps):
+        return None
+    low, size = min(lows), max(highs) - min(lows) + 1
+    if size > min(_IDS_PER_EDGE * sum(counts), 2**31 - 1):
+        return None
+    offsets = list(table.select(partial(_offsets, ends, low)).columns.values())
+    used = ids_in_use(size, *offsets)
+    sources, targets = (renumbered(used, end) for end in offsets)
+    return EdgeList(table.where, np.flatnonzero(used) + low, sources, targets)
+
+
+def _extremes(ends: str, table: RawTable) -> Any:
+    """The number of rows, of missing ends, and the lowest and the highest id."""
+    extremes = "least(min(a), min(b)), greatest(max(a), max(b))"
+    query = f"SELECT count(*), 2 * count(*) - count(a) - count(b), {extremes} FROM ({ends})"
+    return table.database.run(query).fetchall()[0]
+
+
+def _offsets(ends: str, low: int, table: RawTable) -> Table:
+    query = f"SELECT (a - ({low}))::INTEGER, (b - ({low}))::INTEGER FROM ({ends})"
+    return Table(dict(zip("ab", table.database.arrays(query), strict=True)))
+
+
+def _distinct_ids(ends: str, more_ids: str, tidy: str, hashed: str, table: RawTable) -> list[Any]:
+    """The ids, ascending, and their hashes. An id occurs once for each way that it is padded."""
+    every_id = f"SELECT a AS id FROM ({ends}) UNION ALL SELECT b FROM ({ends}) {more_ids}"
+    ids, hashes = table.database.arrays(
+        f"SELECT {tidy.format('id')}, {hashed.format('id')} "
+        f"FROM (SELECT DISTINCT id FROM ({every_id})) ORDER BY 1"
     )
-    row, *ends = database.run(
-        f"FROM ({numbered}) WHERE a IS NULL OR b IS NULL LIMIT 1"
-    ).fetchone() or (0,)
-    found = next((f" beside {end!r}" for end in ends if end is not None), "")
-    return InputError(f"{where}: row {row:,} lacks an end{found}. Complete or remove the row.")
+    if np.ma.is_masked(ids):
+        raise _missing_end(table, ends, tidy)
+    return [np.ma.getdata(ids), hashes]
+
+
+def _look_up_ends(ends: str, hashed: str, table: RawTable, places: np.ndarray) -> Table:
+    columns = {}
+    for end in "ab":
+        (hashes,) = table.database.arrays(f"SELECT {hashed.format(end)} FROM ({ends})")
+        columns[end] = map_rows(partial(look_up, places), hashes.view(np.int64), size=2**16)
+    return Table(columns)
+
+
+def _missing_end(table: RawTable, ends: str, tidy: str) -> InputError:
+    numbered = f"SELECT row_number() OVER (), {tidy.format('a')} AS a, {tidy.format('b')} AS b"
+    query = f"FROM ({numbered} FROM ({ends})) WHERE a IS NULL OR b IS NULL LIMIT 1"
+    row, *given = table.database.run(query).fetchall()[0]
+    found = next((f" beside {end!r}" for end in given if end is not None), "")
+    return InputError(
+        f"{table.where}: row {row + table.spelling.first_row - 1:,} lacks an end{found}. "
+        "Complete or remove the row."
+    )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from nodebits.errors import InputError, check_choice
+from nodebits.kernels.runner import Runner
 
 FORMATS = ("table", "adjlist", "parquet", "mat", "npz", "npy", "mtx", "graphml", "gml", "gexf")
 
@@ -43,6 +44,8 @@ class ReadOptions:
     """The edge file's format, where its name does not tell."""
     later: bool = False
     """A later part of a graph: it may have no edges, and no label or name column."""
+    runner: Runner | None = None
+    """Set by ``embed``: tables are then read in chunks, and the graph is held in shards."""
 
     def __post_init__(self) -> None:
         for name in ("include", "exclude", "node_filter", "edge_filter"):

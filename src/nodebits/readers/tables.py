@@ -1,10 +1,12 @@
 """Tables inside DuckDB: the connection, typed columns out, and Parquet and data frames in."""
 
+import errno
 import glob
+import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,16 +15,19 @@ from typing import Any
 import duckdb
 import numpy as np
 
-from nodebits.errors import InputError
+from nodebits.errors import InputError, WriteError
 from nodebits.ids import as_ids
-from nodebits.kernels.blocks import thread_count
+from nodebits.kernels.threads import thread_count
 from nodebits.readers.files import File
 from nodebits.readers.layout import MAX_COLUMNS
+from nodebits.readers.lists import deciding_lists
 from nodebits.readers.options import ReadOptions
-from nodebits.readers.values import Spelling, type_texts, type_values
-from nodebits.table import Column
+from nodebits.readers.values import Spelling, deciding_texts, type_texts, type_values
+from nodebits.table import Column, Table
 
 _NUMERIC_TYPE = re.compile(r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|DOUBLE|BOOLEAN|DECIMAL\(.*\)")
+_VECTOR_TYPE = re.compile(r"(FLOAT|DOUBLE)\[\d*\]")
+_LEAST_MEMORY = 2**28  # for each of DuckDB's threads
 _INTEGER_TYPE = re.compile(r"U?(TINY|SMALL)INT|U?INTEGER|BIGINT")
 
 
@@ -39,18 +44,25 @@ class Database:
 
 
 @contextmanager
-def open_database(where: str) -> Iterator[Database]:
+def open_database(where: str, limits: Any = None) -> Iterator[Database]:
+    """``limits`` has a runner's ``memory`` and ``scratch``."""
     settings: dict[str, Any] = {"autoinstall_known_extensions": False, "threads": thread_count()}
     settings |= {"python_enable_replacements": False, "pandas_analyze_sample": 100_000}
-    with tempfile.TemporaryDirectory(prefix="nodebits-") as folder:
-        connection = duckdb.connect(config=settings | {"temp_directory": folder})
+    if limits is not None:
+        settings["memory_limit"] = f"{max(limits.memory * 2 // 3, _LEAST_MEMORY)}B"
+        settings["threads"] = min(thread_count(), limits.memory // _LEAST_MEMORY or 1)
+    scratch = None if limits is None else limits.scratch
+    with tempfile.TemporaryDirectory(prefix="nodebits-", dir=scratch) as folder:
         try:
-            connection.execute("SET enable_progress_bar = false")
-            yield Database(connection, Path(folder))
-        except duckdb.Error as error:
+            with duckdb.connect(config=settings | {"temp_directory": folder}) as connection:
+                connection.execute("SET enable_progress_bar = false")
+                yield Database(connection, Path(folder))
+        except (duckdb.Error, OSError) as error:
+            if os.strerror(errno.ENOSPC) in str(error):
+                raise WriteError(
+                    f"The disk of {Path(folder).parent} filled while {where} was read."
+                ) from error
             raise InputError(f"Cannot read {where}: {str(error).splitlines()[0]}") from error
-        finally:
-            connection.close()
 
 
 class RawTable:
@@ -65,6 +77,8 @@ class RawTable:
         )
         self.types: list[str] = []
         self.notes: list[str] = []
+        self.files: list[Path] = []
+        """The Parquet files that hold the table, if any do."""
         if len(names) > MAX_COLUMNS:
             raise InputError(
                 f"{self.where} has {len(names):,} columns, and the limit is {MAX_COLUMNS:,}."
@@ -72,6 +86,14 @@ class RawTable:
 
     def load(self, wanted: list[int], texts: list[int]) -> None:
         """Put the ``wanted`` columns in ``data``. Those in ``texts`` are never retyped."""
+
+    def select(self, function: Callable[..., Table], *arguments: Any) -> Table:
+        """``function(table, *arguments)``, which makes columns from the rows of ``data``."""
+        return function(self, *arguments)
+
+    def survey(self, function: Callable[["RawTable"], Any]) -> list[Any]:
+        """``function(part)`` for some parts that make up the table. It must work in DuckDB."""
+        return [function(self)]
 
     def id_expression(self, place: int, as_text: bool = False, trimmed: bool = True) -> str:
         """SQL for a column of ids: integers as they are, else trimmed text, and NULL if blank."""
@@ -100,21 +122,51 @@ class RawTable:
             )
         return as_ids(np.ma.getdata(ids))
 
-    def columns(self, places: list[int]) -> list[Column]:
-        if not places:
-            return []
-        selected = ", ".join(f"{self._value_expression(place)} AS v{place}" for place in places)
-        columns = []
-        for place, values in zip(
-            places, self.database.arrays(f"SELECT {selected} FROM data"), strict=True
-        ):
-            values, name = _filled(values), self.names[place]
+    def columns(self, places: list[int], elsewhere: Any = None) -> list[Column]:
+        """Typed columns. ``elsewhere`` has, by place, other chunks' ``deciding_values``."""
+        columns: dict[int, Any] = {
+            p: vectors for p in places if (vectors := self._vectors(p)) is not None
+        }
+        for place, values in self._values([p for p in places if p not in columns]).items():
+            name, others = self.names[place], (elsewhere or {}).get(place, [])
             if self.types[place].endswith("]"):
-                values = type_values(values.tolist(), name, self.spelling)
+                lists = [*values.tolist(), *others]
+                values = type_values(lists, name, self.spelling)[: len(values)]
             elif values.dtype == object:
-                values = type_texts(values, name, self.spelling)
-            columns.append(values)
-        return columns
+                values = type_texts(values, name, self.spelling, others)
+            columns[place] = values
+        return [columns[place] for place in places]
+
+    def is_typed_by_values(self, place: int) -> bool:
+        return self.types[place].endswith("]") or self._value_expression(place).endswith("VARCHAR")
+
+    def deciding_values(self, places: list[int]) -> list[list[Any]]:
+        """For each column, a few values that decide its type as all of these rows would."""
+        found = {p: [v[0]] for p in places if (v := self._vectors(p)) is not None}
+        for place, values in self._values([p for p in places if p not in found]).items():
+            is_list = self.types[place].endswith("]")
+            found[place] = (
+                deciding_lists(values.tolist())
+                if is_list
+                else deciding_texts(values, self.spelling)
+            )
+        return [found[place] for place in places]
+
+    def _values(self, places: list[int]) -> dict[int, Any]:
+        selected = ", ".join(f"{self._value_expression(place)} AS v{place}" for place in places)
+        arrays = self.database.arrays(f"SELECT {selected} FROM data") if places else []
+        return dict(zip(places, map(_filled, arrays), strict=True))
+
+    def _vectors(self, place: int) -> np.ndarray | None:
+        """Lists of floats that all have one length, without a Python object for each."""
+        if not _VECTOR_TYPE.fullmatch(self.types[place]):
+            return None
+        lengths = self.database.run(f"SELECT DISTINCT len(c{place}) FROM data LIMIT 2").fetchall()
+        if len(lengths) != 1 or not lengths[0][0]:
+            return None
+        (values,) = self.database.arrays(f"SELECT unnest(c{place}) FROM data")
+        with np.errstate(over="ignore"):
+            return _filled(values).astype(np.float32, copy=False).reshape(-1, lengths[0][0])
 
     def _value_expression(self, place: int) -> str:
         kind = self.types[place]
@@ -145,17 +197,26 @@ def typed_table(
     return table
 
 
+def parquet_patterns(paths: list[Path]) -> list[str]:
+    return [glob.escape(str(path.resolve())) for path in paths]
+
+
+def open_parquet(database: Database, paths: list[Path], spelling: Spelling) -> RawTable:
+    relation = database.connection.read_parquet(parquet_patterns(paths), hive_partitioning=False)
+    table = typed_table(database, relation, spelling)
+    table.files = [path.resolve() for path in paths]
+    return table
+
+
 def parquet_table(database: Database, file: File, options: ReadOptions) -> RawTable:
-    paths = sorted(file.path.rglob("*.parquet")) if file.path.is_dir() else [file.path]
+    paths = file.paths
     if not file.is_plain:
         paths = [database.folder / "unpacked.parquet"]
         with file.open() as packed, paths[0].open("wb") as unpacked:
             shutil.copyfileobj(packed, unpacked)
-    patterns = [glob.escape(str(path.resolve())) for path in paths]
-    relation = database.connection.read_parquet(patterns, hive_partitioning=False)
-    return typed_table(
-        database, relation, Spelling(str(file), options.decimal, options.date_format)
-    )
+    table = open_parquet(database, paths, Spelling(str(file), options.decimal, options.date_format))
+    table.files = table.files if file.is_plain else []
+    return table
 
 
 def frame_table(database: Database, frame: Any, where: str, options: ReadOptions) -> RawTable:

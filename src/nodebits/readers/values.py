@@ -3,7 +3,7 @@
 import json
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import partial
@@ -11,12 +11,12 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from nodebits.conditions import BOOLEANS, seconds
 from nodebits.errors import InputError
-from nodebits.ids import IdIndex, as_ids, as_text, is_blank, object_array, sorted_ids
-from nodebits.table import Column, Tokens
+from nodebits.ids import as_text, is_blank, object_array
+from nodebits.readers.lists import deciding_lists, type_lists
+from nodebits.table import Column
 
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "nil", "-", "--", "?", "\\n", "#div/0!"}
 _DECORATION = re.compile("[$€£¥%'\u2019]|(?<=\\d) (?=\\d{3}\\b)")
@@ -51,6 +51,8 @@ class Spelling:
     where: str
     decimal: str | None = None
     date_format: str | None = None
+    first_row: int = 1
+    """The number of the first row in hand, for messages."""
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
@@ -120,18 +122,21 @@ def _numbers(texts: list[str], name: str, spelling: Spelling) -> list[float] | N
     return _one_reading(list(readings.values()), texts, name, spelling, remedy)
 
 
+def _day_orders() -> list[Callable[[str], float]]:
+    """Parsers of dates with the day first, and with the month first."""
+    return [
+        partial(_date, [day + clock for clock in _CLOCKS for day in days + _PLAIN_DATES])
+        for days in (_DAY_FIRST, _MONTH_FIRST)
+    ]
+
+
 def _dates(texts: list[str], name: str, spelling: Spelling) -> list[float] | None:
     if not all(6 <= len(text) <= 40 and re.search(r"\d", text) for text in texts[:20]):
         return None
     given = spelling.date_format and _parse_all(partial(_date, [spelling.date_format]), texts)
     if parsed := given or _parse_all(_iso_date, texts):
         return parsed
-    readings = [
-        _parse_all(
-            partial(_date, [day + clock for clock in _CLOCKS for day in days + _PLAIN_DATES]), texts
-        )
-        for days in (_DAY_FIRST, _MONTH_FIRST)
-    ]
+    readings = [_parse_all(parse, texts) for parse in _day_orders()]
     remedy = "Give its order, such as --date-format %d/%m/%Y or --date-format %m/%d/%Y."
     return _one_reading(readings, texts, name, spelling, remedy)
 
@@ -158,17 +163,32 @@ def _refuse_strays(cells: np.ndarray, texts: list[str], name: str, spelling: Spe
     if strays and not all(text.isdecimal() or text in strays for text in texts[:1000]):
         row = next(row for row, cell in enumerate(cells) if cell and cell.strip() == strays[0])
         raise InputError(
-            f"{spelling.where}: column {name!r} holds numbers, but row {row + 1:,} has "
-            f"{strays[0]!r}. Correct or empty that cell."
+            f"{spelling.where}: column {name!r} holds numbers, but row "
+            f"{row + spelling.first_row:,} has {strays[0]!r}. Correct or empty that cell."
         )
 
 
-def type_texts(cells: np.ndarray, name: str, spelling: Spelling) -> Column:
-    """Numbers if every filled cell is a number, a boolean or a date; else lists; else text."""
+def _filled_texts(cells: np.ndarray) -> tuple[dict[Any, str], list[str]]:
+    """Each distinct cell without its padding, and the distinct texts that are not missing."""
     stripped = {cell: (cell or "").strip() for cell in dict.fromkeys(cells)}
-    texts = [text for text in dict.fromkeys(stripped.values()) if text.casefold() not in MISSING]
+    return stripped, [t for t in dict.fromkeys(stripped.values()) if t.casefold() not in MISSING]
+
+
+def _boolean(text: str) -> float:
+    return BOOLEANS[text.casefold()]
+
+
+def type_texts(
+    cells: np.ndarray, name: str, spelling: Spelling, elsewhere: Sequence[str] = ()
+) -> Column:
+    """Numbers if every filled cell is a number, a boolean or a date; else lists; else text.
+
+    If the cells are part of a column, ``elsewhere`` holds the other parts' ``deciding_texts``.
+    """
+    stripped, own = _filled_texts(cells)
+    texts = [*own, *elsewhere]
     values = (
-        _parse_all(lambda text: BOOLEANS[text.casefold()], texts)
+        _parse_all(_boolean, texts)
         or _numbers(texts, name, spelling)
         or _dates(texts, name, spelling)
     )
@@ -178,16 +198,32 @@ def type_texts(cells: np.ndarray, name: str, spelling: Spelling) -> Column:
         return np.fromiter(numbers, np.float64, len(cells))
     if lists := _parse_all(_list, texts):
         list_of = dict(zip(texts, lists, strict=True))
-        return type_lists([list_of.get(stripped[cell]) for cell in cells], name, spelling)
-    _refuse_strays(cells, texts, name, spelling)
+        rows = [list_of.get(stripped[cell]) for cell in cells] + lists[len(own) :]
+        return type_lists(rows, name, spelling.where)[: len(cells)]
+    _refuse_strays(cells, own, name, spelling)
     return object_array(stripped[cell] or None for cell in cells)
+
+
+def deciding_texts(cells: np.ndarray, spelling: Spelling) -> list[str]:
+    """A few texts that rule out each reading that these cells rule out."""
+    texts = _filled_texts(cells)[1]
+    found = texts[:1]
+    given = [partial(_date, [spelling.date_format])] if spelling.date_format else []
+    numbers = [partial(_number, mark) for mark in _FORMS]
+    readings: list[Any] = [[_boolean], numbers, given, [_iso_date], _day_orders(), [_list]]
+    for parsers in readings:
+        failing = [next((t for t in texts if not _parse_all(p, [t])), None) for p in parsers]
+        found += filter(None, failing)
+        if None in failing:
+            return found + list(map(json.dumps, deciding_lists(_parse_all(_list, texts) or [])))
+    return found
 
 
 def type_values(values: list[Any], name: str, spelling: Spelling) -> Column:
     """Type a column of Python values, as graph files and objects hold them."""
     kinds = set(map(type, values)) - {type(None)}
     if any(issubclass(kind, list | tuple | set | dict | np.ndarray) for kind in kinds):
-        return type_lists(values, name, spelling)
+        return type_lists(values, name, spelling.where)
     if all(issubclass(kind, Real | np.bool_) for kind in kinds):
         return np.array(values, np.float64)
     texts = (
@@ -195,64 +231,3 @@ def type_values(values: list[Any], name: str, spelling: Spelling) -> Column:
         for v in values
     )
     return type_texts(object_array(texts), name, spelling)
-
-
-def type_lists(lists: list[Any], name: str, spelling: Spelling) -> Column:
-    """Vectors if the lists are numbers of one length, and else each row's tokens."""
-    try:
-        filled = [row for row, items in enumerate(lists) if items is not None and len(items)]
-        lengths = np.array([len(lists[row]) for row in filled], np.int64)
-        if (
-            filled
-            and lengths.min() == lengths.max()
-            and not isinstance(lists[filled[0]], dict | set | str)
-        ):
-            matrix = np.array([lists[row] for row in filled])
-            if matrix.ndim == 2 and matrix.dtype.kind in "biuf" and _are_vectors(matrix):
-                vectors = np.full((len(lists), matrix.shape[1]), np.nan, np.float32)
-                vectors[filled] = matrix
-                return vectors
-        rows = [[lists[row]] if isinstance(lists[row], str) else lists[row] for row in filled]
-        tokens = [token for items in rows for token in items]
-        kinds = set(map(type, tokens))
-        if any(issubclass(kind, list | dict | np.ndarray) for kind in kinds):
-            raise ValueError("its lists are nested")
-        if any(map(is_blank, tokens if kinds - {int} else ())):
-            raise ValueError("a list holds an empty value")
-        if any(issubclass(kind, float | np.floating) for kind in kinds) and np.any(
-            np.mod(tokens, 1)
-        ):
-            raise ValueError(f"its vectors have from {lengths.min()} to {lengths.max()} numbers")
-        values = [
-            v
-            for items in rows
-            for v in (items.values() if isinstance(items, dict) else [1] * len(items))
-        ]
-        ids = as_ids(
-            np.array(tokens) if kinds == {int} and max(map(abs, tokens)) < 2**63 else tokens
-        )
-        owners = np.repeat(np.array(filled, np.int64), list(map(len, rows)))
-        return count_tokens(owners, ids, np.array(values, np.float32), len(lists))
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            f"{spelling.where}: cannot use the lists in {name!r}: {str(error).rstrip('.')}."
-        ) from error
-
-
-def _are_vectors(matrix: np.ndarray) -> bool:
-    """Whole numbers that are distinct in every row are more likely lists of feature ids."""
-    ordered = np.sort(matrix, axis=1)
-    repeats = np.mean((ordered[:, 1:] == ordered[:, :-1]).any(axis=1)) > 0.9
-    return bool(matrix.dtype.kind in "bf" or matrix.min() < 0 or repeats)
-
-
-def count_tokens(rows: np.ndarray, tokens: np.ndarray, values: np.ndarray, count: int) -> Tokens:
-    if not np.isfinite(values).all():
-        raise InputError(
-            f"The value of feature {tokens[~np.isfinite(values)][0]} is not a finite number"
-        )
-    vocabulary = sorted_ids(tokens)
-    places = (rows.astype(np.int32), IdIndex(vocabulary).find(tokens).astype(np.int32))
-    counts = sp.csr_array((values.astype(np.float32), places), (count, len(vocabulary)))
-    counts.eliminate_zeros()
-    return Tokens(counts, vocabulary)

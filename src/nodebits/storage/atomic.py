@@ -1,5 +1,6 @@
 """Replaces a file whole or not at all."""
 
+import glob
 import os
 import secrets
 import shutil
@@ -7,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from nodebits.errors import InputError
+from nodebits.errors import InputError, WriteError
 
 
 def check_writable(path: str | os.PathLike[str]) -> None:
@@ -21,25 +22,40 @@ def check_writable(path: str | os.PathLike[str]) -> None:
         raise InputError(f"Cannot write {path}: permission denied.")
 
 
+def _draft_name(name: str, token: str) -> str:
+    return f".{name[:100]}.{token}.part"
+
+
+def remove_drafts(path: str | os.PathLike[str]) -> None:
+    """Remove what a killed writer of ``path`` left."""
+    target = Path(path).resolve()
+    for draft in target.parent.glob(_draft_name(glob.escape(target.name), "[0-9a-f]" * 8)):
+        draft.unlink()
+
+
 @contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Yield a draft beside ``path``, which takes its place only if the block ends well."""
+def replacing(path: str | os.PathLike[str], durable: bool = True) -> Iterator[Path]:
+    """Yield a draft beside ``path``, which takes its place only if the block ends well.
+
+    A ``durable`` file is on the disk before that, so it also survives a loss of power.
+    """
     check_writable(path)
     if Path(path).exists() and not Path(path).is_file():
         yield Path(path)  # a device or a pipe is written to, never replaced
         return
     target = Path(path).resolve()
-    draft = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.part")
+    draft = target.with_name(_draft_name(target.name, secrets.token_hex(4)))
     try:
         draft.touch(exist_ok=False)
         if target.exists():
             shutil.copymode(target, draft)
         yield draft
-        with draft.open("r+b") as file:
-            os.fsync(file.fileno())
+        if durable:
+            with draft.open("r+b") as file:
+                os.fsync(file.fileno())
         draft.replace(target)
     except OSError as error:
         reason = error.strerror or error
-        raise InputError(f"Cannot write {path}: {reason}. Any earlier file is intact.") from error
+        raise WriteError(f"Cannot write {path}: {reason}. Any earlier file is intact.") from error
     finally:
         draft.unlink(missing_ok=True)

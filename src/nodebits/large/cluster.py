@@ -1,0 +1,193 @@
+"""Runs jobs on Dask's workers, which keep the results and pass each other only what jobs name.
+
+Nothing is scattered: Dask can then make any lost result again from the jobs that led to it.
+"""
+
+import itertools
+import secrets
+import time
+import warnings
+from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from nodebits import __version__
+from nodebits.errors import InputError, import_extra
+from nodebits.kernels import progress
+from nodebits.kernels.runner import Call, Kept, Runner, evaluate
+from nodebits.kernels.threads import thread_limit
+from nodebits.table import Table, Tokens
+
+distributed = import_extra("distributed", "cluster")
+sizeof = import_extra("dask.sizeof", "cluster").sizeof
+sizeof.register(Table)(lambda table: sum(map(sizeof, table.columns.values())))
+sizeof.register(Tokens)(lambda tokens: sizeof(tokens.counts))
+
+_JOB_SHARE = 4  # a job may use this part of a worker's memory; the rest holds results
+_UNLIMITED_WORKER = 2**33
+_WAIT_FOR_WORKERS = 60  # seconds
+
+
+class _Held(Kept):
+    def __init__(self, future: Any, home: int | None) -> None:
+        self.future, self.home = future, home
+
+
+class _Input(Kept):
+    """Stands for one of a task's futures."""
+
+    def __init__(self, place: int) -> None:
+        self.place = place
+
+
+def _work(job: Call, *inputs: Any) -> Any:
+    token = thread_limit.set(distributed.get_worker().state.nthreads)
+    try:
+        return evaluate(job, lambda kept: inputs[kept.place])
+    finally:
+        thread_limit.reset(token)
+
+
+def _version() -> str:
+    return __version__
+
+
+def _home_of(value: Any) -> int | None:
+    """Where a call's first kept argument is. One that takes a list of pieces runs anywhere."""
+    if isinstance(value, Call):
+        return next((h for h in map(_home_of, value.arguments) if h is not None), None)
+    return value.home if isinstance(value, _Held) else None
+
+
+class ClusterRunner(Runner):
+    def __init__(self, client: Any, budget: int | None) -> None:
+        self.client, self._names = client, (f"{secrets.token_hex(8)}{n}" for n in itertools.count())
+        found = self._live_workers()
+        self.addresses, self.workers = sorted(found), len(found)
+        limit = min(worker["memory_limit"] or _UNLIMITED_WORKER for worker in found.values())
+        self.memory = (budget or limit) // _JOB_SHARE
+
+    def _live_workers(self) -> dict[str, Any]:
+        deadline = time.monotonic() + _WAIT_FOR_WORKERS
+        while not (found := self.client.scheduler_info(n_workers=-1)["workers"]):
+            if time.monotonic() > deadline:
+                address = self.client.scheduler.address
+                raise InputError(
+                    f"{address} has no workers. Start some with: dask worker {address}"
+                )
+            time.sleep(0.2)
+        return found
+
+    def _replace_lost_workers(self) -> None:
+        """A lost worker's shards go to a new worker, or else to one of the others."""
+        live = sorted(self._live_workers())
+        spare = itertools.cycle([a for a in live if a not in self.addresses] or live)
+        self.addresses = [a if a in live else next(spare) for a in self.addresses]
+
+    def _submit(self, job: Call, home: int, priority: int = 0) -> Any:
+        futures: list[Any] = []
+        task = Call(job.function, *self._localise(list(job.arguments), home, priority, futures, {}))
+        name = f"nodebits_{'piece' if priority else 'job'}-{next(self._names)}"
+        place = {"workers": [self.addresses[home]], "allow_other_workers": True}
+        return self.client.submit(_work, task, *futures, key=name, priority=priority, **place)
+
+    def _localise(self, node: Any, home: int, priority: int, futures: list[Any], known: Any) -> Any:
+        """A call on another worker's result becomes a task there, so that only its result moves."""
+        if type(node) is list:
+            return [self._localise(item, home, priority, futures, known) for item in node]
+        if not isinstance(node, Call | _Held) or id(node) in known:
+            return known.get(id(node), node)
+        if isinstance(node, _Held):
+            futures.append(node.future)
+        elif (there := _home_of(node)) is not None and there != home:
+            futures.append(self._submit(node, there, priority + 1))
+        else:
+            arguments = self._localise(list(node.arguments), home, priority, futures, known)
+            return known.setdefault(id(node), Call(node.function, *arguments))
+        return known.setdefault(id(node), _Input(len(futures) - 1))
+
+    def _wait(self, futures: list[Any]) -> None:
+        while True:
+            try:
+                distributed.wait(futures, timeout=5)
+                break
+            except TimeoutError:
+                self._live_workers()
+        for future in futures:
+            if future.status in ("error", "cancelled"):
+                future.result()
+
+    def _finish(self, jobs: Sequence[Call], homes: list[int]) -> list[Any]:
+        """In rounds of a job for each worker, which bounds what a worker is sent at once."""
+        queues = [[n for n, home in enumerate(homes) if home == w] for w in range(self.workers)]
+        futures: dict[int, Any] = {}
+        for numbers in itertools.zip_longest(*queues):
+            self._replace_lost_workers()
+            progress.report(len(futures), len(jobs))
+            started = {n: self._submit(jobs[n], homes[n]) for n in numbers if n is not None}
+            self._wait(list(started.values()))
+            futures |= started
+        return [futures[number] for number in range(len(jobs))]
+
+    def run(self, jobs: Sequence[Call]) -> list[Kept]:
+        homes = [self.home(number, len(jobs)) for number in range(len(jobs))]
+        return list(map(_Held, self._finish(jobs, homes), homes))
+
+    def _submit_at_home(self, jobs: Sequence[Call]) -> Iterator[Any]:
+        for number, job in enumerate(jobs):
+            home = _home_of(job)
+            yield self._submit(job, self.home(number, len(jobs)) if home is None else home)
+
+    def gather(self, jobs: Sequence[Call]) -> list[Any]:
+        futures = list(self._submit_at_home(jobs))
+        self._wait(futures)
+        return self.client.gather(futures)
+
+    def stream(self, values: Sequence[Any]) -> Iterator[Any]:
+        return (self.gather([Call(_itself, value)])[0] for value in values)
+
+    def share(self, value: Any) -> Kept:
+        return _Held(self._submit(Call(_itself, value), 0), None)
+
+
+def _itself(value: Any) -> Any:
+    return value
+
+
+@contextmanager
+def cluster_runner(client: Any, budget: int | None) -> Iterator[ClusterRunner]:
+    """``client`` is a Client, which stays open, or a scheduler's address."""
+    with ExitStack() as stack:
+        stack.enter_context(warnings.catch_warnings())
+        warnings.filterwarnings("ignore", "Sending large graph")  # a node's degree or place
+        if isinstance(client, str):
+            client = stack.enter_context(_connect(client))
+        runner = ClusterRunner(client, budget)
+        try:
+            versions = set(client.run(_version).values())
+        except Exception as error:
+            versions = {f"none ({error})"}
+        if versions != {__version__}:
+            raise InputError(
+                f"Each worker needs nodebits {__version__}, and they have: {', '.join(versions)}."
+            )
+        progress.tell(f"Working on {runner.workers} workers of {client.scheduler.address}.")
+        try:
+            yield runner
+        except distributed.KilledWorker as error:
+            raise InputError(
+                "A job stopped every worker that tried it, which suggests too little memory. "
+                "Give a smaller --memory, or the workers more."
+            ) from error
+        except (CancelledError, distributed.comm.CommClosedError) as error:
+            raise InputError(f"The cluster cancelled the work: {error}") from error
+
+
+def _connect(address: str) -> Any:
+    try:
+        return distributed.Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"Cannot reach a Dask scheduler at {address} ({error}). Start one with: dask scheduler"
+        ) from error

@@ -1,0 +1,220 @@
+"""An adjacency whose rows are in shards, and the exchange of rows that one hop over it needs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from nodebits.adjacency import entry_rows, rows_of_entries
+from nodebits.kernels.runner import Call, Runner
+from nodebits.kernels.shards import (
+    LARGEST_SHARD,
+    Sharded,
+    cut_like,
+    gather_shards,
+    join_rows,
+    map_shards,
+    plan_bounds,
+    spans,
+)
+from nodebits.kernels.threads import BLOCK_ROWS, row_blocks, run_tasks
+
+ENTRY_BYTES = 32  # the most that a job holds for each entry, which is while they are sorted
+_ROW_BYTES = 128
+
+
+@dataclass(frozen=True, eq=False)
+class ShardedAdjacency:
+    """Offers what models use of a CSR array. Each shard is one, with the graph's column numbers."""
+
+    shards: Sharded
+    indptr: np.ndarray
+    """int64 offsets over all shards."""
+    data: Sharded
+    pattern: "ShardedAdjacency | None" = None
+    """An adjacency with the same entries, whose plan of exchange serves this one too."""
+
+    @classmethod
+    def of_shards(cls, shards: Sharded) -> "ShardedAdjacency":
+        lengths = join_rows(gather_shards(lambda rows: np.diff(rows.indptr), shards))
+        indptr = np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+        return cls(shards, indptr, _entries(shards, indptr, attrgetter("data")))
+
+    @classmethod
+    def of_edges(
+        cls, sources: Sharded, targets: Sharded, weights: Any, count: int, mirrored: bool
+    ) -> "ShardedAdjacency":
+        """With ``mirrored``, each edge is entered in both directions."""
+        blocks = partial(_block_counts, -(-count // BLOCK_ROWS))
+        entries = np.sum(gather_shards(blocks, sources, targets), axis=0)
+        bounds = shard_bounds(sources.runner, entries, count)
+        return cls._shuffled(sources, targets, weights, bounds, mirrored)
+
+    @classmethod
+    def _shuffled(
+        cls, rows: Sharded, columns: Sharded, weights: Any, bounds: np.ndarray, mirrored: bool
+    ) -> "ShardedAdjacency":
+        """Group each shard's entries by the shard of their row, then sort each of those."""
+        weights = [None] * len(rows.items) if weights is None else cut_like(weights, rows).items
+        given = zip(rows.items, cut_like(columns, rows).items, weights, strict=True)
+        grouped = rows.runner.run([Call(_group, *shard, bounds, mirrored) for shard in given])
+        jobs = [
+            Call(_sort, [Call(_piece, item, number) for item in grouped], span, int(bounds[-1]))
+            for number, span in enumerate(spans(bounds))
+        ]
+        return cls.of_shards(Sharded.run(rows.runner, jobs))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.shards.shape
+
+    @property
+    def nnz(self) -> int:
+        return int(self.indptr[-1])
+
+    @property
+    def indices(self) -> Sharded:
+        return _entries(self.shards, self.indptr, attrgetter("indices"))
+
+    @cached_property
+    def T(self) -> "ShardedAdjacency":
+        columns = _entries(self.shards, self.indptr, entry_rows)
+        firsts = zip(columns.items, self.shards.spans, strict=True)
+        columns = replace(columns, items=[Call(np.add, i, span.start) for i, span in firsts])
+        return self._shuffled(self.indices, columns, self.data, self.shards.bounds, False)
+
+    def tocsr(self) -> "ShardedAdjacency":
+        return self
+
+    def maximum(self, other: "ShardedAdjacency") -> "ShardedAdjacency":
+        return self.of_shards(map_shards(sp.csr_array.maximum, self, other))
+
+    def __getitem__(self, rows: np.ndarray) -> "ShardedAdjacency":
+        """Some ascending rows, which stay where they are."""
+        jobs = [Call(join_rows, [piece]) for piece in self.shards.pieces(rows)[0]]
+        return self.of_shards(Sharded.run(self.shards.runner, jobs))
+
+    def reweighted(self, data: Sharded) -> "ShardedAdjacency":
+        items = [Call(with_data, *pair) for pair in zip(self.shards.items, data.items, strict=True)]
+        return type(self)(
+            replace(self.shards, items=items), self.indptr, data, self.pattern or self
+        )
+
+    @cached_property
+    def _plans(self) -> list[Any]:
+        return self.shards.runner.run([Call(_plan, item) for item in self.shards.items])
+
+    def map_neighbourhoods(
+        self, function: Callable[..., np.ndarray], source: Sharded, *inputs: Any
+    ) -> Sharded:
+        """``function(matrix, rows, *inputs)`` for each shard, which gives rows like ``source``'s.
+
+        ``rows`` are just those of ``source`` that the shard's entries name, and ``matrix`` is the
+        shard with its columns numbered to match. The entries keep their order, so sums do too.
+        """
+        runner, plans, jobs = self.shards.runner, (self.pattern or self)._plans, []
+        others = [cut_like(value, self).items for value in inputs]
+        for number, (plan, data, *own) in enumerate(
+            zip(plans, self.data.items, *others, strict=True)
+        ):
+            here, pieces = runner.home(number, len(plans)), []
+            for place, (item, span) in enumerate(zip(source.items, source.spans, strict=True)):
+                wanted = Call(_wanted, plan, span)
+                is_here = runner.home(place, len(source.items)) == here
+                pieces.append([item, wanted] if is_here else [Call(_take, item, wanted), None])
+            jobs.append(Call(function, Call(_renumbered, plan, data), Call(_collect, pieces), *own))
+        return Sharded(runner, runner.run(jobs), self.shards.bounds, source.empty)
+
+
+def shard_bounds(runner: Runner, block_entries: np.ndarray, count: int) -> np.ndarray:
+    sizes = block_entries * ENTRY_BYTES + BLOCK_ROWS * _ROW_BYTES
+    return plan_bounds(runner, sizes, count, min(runner.memory, LARGEST_SHARD))
+
+
+def with_data(matrix: Any, data: Any) -> Any:
+    """The same entries with other weights."""
+    if isinstance(matrix, ShardedAdjacency):
+        return matrix.reweighted(data)
+    return sp.csr_array((data, matrix.indices, matrix.indptr), matrix.shape)
+
+
+def map_adjacency(function: Callable[..., sp.csr_array], adjacency: Any, *inputs: Any) -> Any:
+    """The adjacency whose rows are ``function(rows, *inputs)``."""
+    result = map_shards(function, adjacency, *inputs)
+    return ShardedAdjacency.of_shards(result) if isinstance(result, Sharded) else result
+
+
+def _entries(shards: Sharded, indptr: np.ndarray, function: Callable[[Any], Any]) -> Sharded:
+    items = [Call(function, item) for item in shards.items]
+    return Sharded(shards.runner, items, indptr[shards.bounds], function(shards.empty))
+
+
+def _block_counts(blocks: int, *ends: np.ndarray) -> Any:
+    return sum(np.bincount(end // BLOCK_ROWS, minlength=blocks) for end in ends)
+
+
+def _group(
+    rows: np.ndarray, columns: np.ndarray, weights: Any, bounds: np.ndarray, mirrored: bool
+) -> list[Any]:
+    """Where each shard's entries start, and then the rows, columns and weights in that order."""
+    if mirrored:
+        rows, columns = np.concatenate([rows, columns]), np.concatenate([columns, rows])
+    owners = np.searchsorted(bounds, np.arange(0, bounds[-1], BLOCK_ROWS), "right") - 1
+    owners = owners.astype(np.uint8 if len(bounds) <= 256 else np.uint16)[rows // BLOCK_ROWS]
+    order = np.argsort(owners, kind="stable")  # a radix sort
+    starts = np.searchsorted(owners, np.arange(len(bounds) - 1, dtype=owners.dtype), sorter=order)
+    parts = run_tasks(lambda part: part if part is None else part[order], [rows, columns, weights])
+    return [np.append(starts, len(order)), *parts]
+
+
+def _piece(grouped: list[Any], number: int) -> list[Any]:
+    starts, *parts = grouped
+    return [part if part is None else part[starts[number] : starts[number + 1]] for part in parts]
+
+
+def _sort(pieces: list[list[Any]], span: slice, count: int) -> sp.csr_array:
+    weights = None if pieces[0][2] is None else np.concatenate([piece[2] for piece in pieces])
+    return rows_of_entries([(rows, columns) for rows, columns, _ in pieces], weights, span, count)
+
+
+def _plan(matrix: sp.csr_array) -> list[np.ndarray]:
+    """The columns in use, and the matrix's indices and offsets when only those are numbered."""
+    used = np.zeros(matrix.shape[1], bool)
+    used[matrix.indices] = True
+    places = np.cumsum(used, dtype=np.int32) - np.int32(1)
+    return [np.flatnonzero(used).astype(np.int32), places[matrix.indices], matrix.indptr]
+
+
+def _wanted(plan: list[np.ndarray], span: slice) -> np.ndarray:
+    start, stop = np.searchsorted(plan[0], np.array([span.start, span.stop], np.int32))
+    return plan[0][start:stop] - np.int32(span.start)
+
+
+def _renumbered(plan: list[np.ndarray], data: np.ndarray) -> sp.csr_array:
+    used, indices, indptr = plan
+    return sp.csr_array((data, indices, indptr), (len(indptr) - 1, len(used)))
+
+
+def _take(shard: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    return _collect([[shard, rows]])
+
+
+def _collect(pieces: list[list[Any]]) -> np.ndarray:
+    """Stack ``shard[rows]`` for each piece, or all of the shard where ``rows`` is None."""
+    bounds = np.cumsum([0, *(len(shard if rows is None else rows) for shard, rows in pieces)])
+    out = np.empty((bounds[-1], *pieces[0][0].shape[1:]), pieces[0][0].dtype)
+
+    def copy(task: tuple[Any, Any, np.ndarray, slice]) -> None:
+        shard, rows, target, block = task
+        if rows is not None and shard.flags.c_contiguous:
+            np.take(shard, rows[block], 0, target[block], "clip")
+        else:
+            target[block] = shard[block if rows is None else rows[block]]
+
+    tasks = [(*piece, out[span]) for piece, span in zip(pieces, spans(bounds), strict=True)]
+    run_tasks(copy, [(*task, block) for task in tasks for block in row_blocks(len(task[2]), 2**16)])
+    return out
