@@ -3,11 +3,16 @@
 import argparse
 import functools
 import os
+import re
+import subprocess
+import sys
+import tempfile
 import time
 from pathlib import Path
 
 import nodebits as nb
 
+NODEBITS = [Path(sys.executable).with_name("nodebits")]
 EIGHT = ["cora", "citeseer", "wiki", "blogcatalog", "pubmed", "amazon_photo", "facebook", "actor"]
 
 
@@ -41,6 +46,20 @@ def timed(action, repeats=3):
         result = action()
         best = min(best, time.perf_counter() - start)
     return best, result
+
+
+def measured(command):
+    """A process's seconds, and its peak MB of resident memory that cannot be paged out."""
+    start, peak = time.perf_counter(), 0
+    with tempfile.TemporaryFile("w+") as log:
+        process = subprocess.Popen(list(map(str, command)), stdout=log, stderr=log)
+        while process.poll() is None:
+            status = Path(f"/proc/{process.pid}/status").read_text()
+            peak = max([peak, *map(int, re.findall(r"RssAnon:\s+(\d+)", status))])
+            time.sleep(0.005)
+        log.seek(0)
+        assert process.returncode == 0, log.read()
+    return time.perf_counter() - start, peak * 1024 / 1e6
 
 
 def micro_f1(codes, labels, share=0.1, repeats=10):

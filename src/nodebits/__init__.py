@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from nodebits import baselines as baselines
     from nodebits import datasets as datasets
     from nodebits import evaluation as evaluation
+    from nodebits.approximate import ApproximateIndex as ApproximateIndex
     from nodebits.embedding import Embedding as Embedding
     from nodebits.embedding import Hits as Hits
     from nodebits.errors import InputError as InputError
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 
 _MODULES = ("baselines", "datasets", "evaluation")
 _HOMES = {
+    "ApproximateIndex": "approximate",
     "BANE": "models.bane",
     "Embedder": "models.embedder",
     "Embedding": "embedding",

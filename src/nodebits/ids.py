@@ -1,6 +1,7 @@
 """Node ids: int64 where every one round-trips exactly, else strings. 2 and "2" are one id."""
 
-from collections.abc import Iterable
+import itertools
+from collections.abc import Hashable, Iterable
 from functools import cached_property
 from typing import Any
 
@@ -34,6 +35,15 @@ def is_blank(value: Any) -> bool:
 
 def object_array(values: Iterable[Any]) -> np.ndarray:
     return np.fromiter(values, dtype=object)
+
+
+def distinct_values(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The values in order of first appearance, and each one's place among them."""
+    items = values.tolist()
+    if not all(kind.__hash__ for kind in set(map(type, items))):
+        items = [item if isinstance(item, Hashable) else str(item) for item in items]
+    places = dict(zip(dict.fromkeys(items), itertools.count()))
+    return object_array(places), np.fromiter(map(places.__getitem__, items), np.int32, len(items))
 
 
 def as_ids(values: Any) -> np.ndarray:
@@ -99,7 +109,7 @@ class IdIndex:
 
     @cached_property
     def _order(self) -> np.ndarray | None:
-        return None if np.all(self.ids[1:] >= self.ids[:-1]) else np.argsort(self.ids)
+        return None if np.all(self.ids[1:] > self.ids[:-1]) else np.argsort(self.ids)
 
     def find(self, wanted: Any) -> np.ndarray:
         """The row of each id, or -1 where there is none."""
@@ -113,15 +123,24 @@ class IdIndex:
                 return np.array([rows[0] if len(rows) else -1 for rows in matches], np.int64)
             row_of = self._row_of_text.get
             return np.fromiter((row_of(text, -1) for text in texts), np.int64, len(texts))
+        if wanted.dtype != object:
+            return self._find_integers(wanted)
         rows = np.full(len(wanted), -1)
-        possible: Any = slice(None)
-        if wanted.dtype == object:
-            possible = np.array([as_integer(text) is not None for text in wanted], bool)
-            wanted = wanted[possible].astype(np.int64)
-        at = np.searchsorted(self.ids, wanted, sorter=self._order).clip(max=len(self.ids) - 1)
-        at = at if self._order is None else self._order[at]
-        rows[possible] = np.where(self.ids[at] == wanted, at, -1)
+        possible = np.array([as_integer(text) is not None for text in wanted], bool)
+        rows[possible] = self._find_integers(wanted[possible].astype(np.int64))
         return rows
+
+    def _find_integers(self, wanted: np.ndarray) -> np.ndarray:
+        first, last = self.ids[[0, -1]].tolist()
+        if self._order is None and last - first == len(self.ids) - 1:
+            return np.where((wanted >= first) & (wanted <= last), wanted - first, -1)
+        # In ascending order, each search stays in the cache that the last one filled.
+        turns = np.argsort(wanted)
+        at = np.empty(len(wanted), np.int64)
+        at[turns] = np.searchsorted(self.ids, wanted[turns], sorter=self._order)
+        at = at.clip(max=len(self.ids) - 1)
+        at = at if self._order is None else self._order[at]
+        return np.where(self.ids[at] == wanted, at, -1)
 
     def _scanned(self) -> bool:
         """False on the first call only: a second lookup suggests that many will follow."""

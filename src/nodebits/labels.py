@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from nodebits.errors import InputError
-from nodebits.ids import as_ids, is_blank
+from nodebits.ids import as_ids, distinct_values, is_blank
 
 
 def as_labels(labels: Any, count: int) -> np.ndarray:
@@ -22,12 +22,13 @@ def as_labels(labels: Any, count: int) -> np.ndarray:
         if not np.all((array == 0) | (array == 1) | (array != array)):
             raise InputError("A label matrix holds 0 and 1, with a row of NaN where unlabelled.")
     elif array.dtype.kind not in "biuf":
-        known = ~np.fromiter(map(is_blank, array.tolist()), bool, count)
-        values = as_ids(array[known].astype(object))
+        distinct, places = distinct_values(array)
+        known = ~np.fromiter(map(is_blank, distinct), bool, len(distinct))
+        values = as_ids(distinct[known])
         if known.all():
-            return values
-        array = np.full(count, None, object)
-        array[known] = values
+            return values[places]
+        distinct[known], distinct[~known] = values, None
+        return distinct[places]
     return array
 
 
@@ -41,7 +42,11 @@ def class_targets(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The sorted classes and each node's index in them. A label matrix is its own target."""
     if labels.ndim == 2:
         return np.arange(labels.shape[1]), labels.astype(np.int8)
-    return np.unique(as_ids(labels) if labels.dtype == object else labels, return_inverse=True)
+    if labels.dtype != object:
+        return np.unique(labels, return_inverse=True)
+    distinct, places = distinct_values(labels)
+    classes, order = np.unique(as_ids(distinct), return_inverse=True)
+    return classes, order[places]
 
 
 def known_classes(labels: Any, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -10,18 +10,18 @@ import numpy as np
 import scipy.sparse as sp
 
 from nodebits.adjacency import entry_rows, rows_of_entries
+from nodebits.kernels.edges import count_blocks, group_entries
+from nodebits.kernels.rows import BLOCK_ROWS, aligned_empty, row_blocks, spans
 from nodebits.kernels.runner import Call, Runner
 from nodebits.kernels.shards import (
-    LARGEST_SHARD,
     Sharded,
     cut_like,
     gather_shards,
     join_rows,
     map_shards,
     plan_bounds,
-    spans,
 )
-from nodebits.kernels.threads import BLOCK_ROWS, row_blocks, run_tasks
+from nodebits.kernels.threads import run_tasks
 
 ENTRY_BYTES = 32  # the most that a job holds for each entry, which is while they are sorted
 _ROW_BYTES = 128
@@ -132,7 +132,7 @@ class ShardedAdjacency:
 
 def shard_bounds(runner: Runner, block_entries: np.ndarray, count: int) -> np.ndarray:
     sizes = block_entries * ENTRY_BYTES + BLOCK_ROWS * _ROW_BYTES
-    return plan_bounds(runner, sizes, count, min(runner.memory, LARGEST_SHARD))
+    return plan_bounds(runner, sizes, count, runner.memory)
 
 
 def with_data(matrix: Any, data: Any) -> Any:
@@ -154,21 +154,23 @@ def _entries(shards: Sharded, indptr: np.ndarray, function: Callable[[Any], Any]
 
 
 def _block_counts(blocks: int, *ends: np.ndarray) -> Any:
-    return sum(np.bincount(end // BLOCK_ROWS, minlength=blocks) for end in ends)
+    counts = np.zeros(blocks, np.int64)
+    for end in ends:
+        count_blocks(end, BLOCK_ROWS, counts)
+    return counts
 
 
 def _group(
     rows: np.ndarray, columns: np.ndarray, weights: Any, bounds: np.ndarray, mirrored: bool
 ) -> list[Any]:
     """Where each shard's entries start, and then the rows, columns and weights in that order."""
-    if mirrored:
-        rows, columns = np.concatenate([rows, columns]), np.concatenate([columns, rows])
     owners = np.searchsorted(bounds, np.arange(0, bounds[-1], BLOCK_ROWS), "right") - 1
-    owners = owners.astype(np.uint8 if len(bounds) <= 256 else np.uint16)[rows // BLOCK_ROWS]
-    order = np.argsort(owners, kind="stable")  # a radix sort
-    starts = np.searchsorted(owners, np.arange(len(bounds) - 1, dtype=owners.dtype), sorter=order)
-    parts = run_tasks(lambda part: part if part is None else part[order], [rows, columns, weights])
-    return [np.append(starts, len(order)), *parts]
+    counts = _block_counts(len(owners), rows, *[columns] * mirrored)
+    starts = np.cumsum([0, *np.bincount(owners, counts, len(bounds) - 1)]).astype(np.int64)
+    given = [rows, columns, np.empty(0) if weights is None else weights]
+    grouped = [np.empty(len(part) * (1 + mirrored), part.dtype) for part in given]
+    group_entries(*given, owners, BLOCK_ROWS, mirrored, starts.copy(), *grouped)
+    return [starts, *grouped[:2], None if weights is None else grouped[2]]
 
 
 def _piece(grouped: list[Any], number: int) -> list[Any]:
@@ -206,7 +208,7 @@ def _take(shard: np.ndarray, rows: np.ndarray) -> np.ndarray:
 def _collect(pieces: list[list[Any]]) -> np.ndarray:
     """Stack ``shard[rows]`` for each piece, or all of the shard where ``rows`` is None."""
     bounds = np.cumsum([0, *(len(shard if rows is None else rows) for shard, rows in pieces)])
-    out = np.empty((bounds[-1], *pieces[0][0].shape[1:]), pieces[0][0].dtype)
+    out = aligned_empty((bounds[-1], *pieces[0][0].shape[1:]), pieces[0][0].dtype)
 
     def copy(task: tuple[Any, Any, np.ndarray, slice]) -> None:
         shard, rows, target, block = task

@@ -12,7 +12,8 @@ from nodebits.errors import check_integer, check_number, import_extra
 from nodebits.graph import Graph
 from nodebits.kernels import progress
 from nodebits.kernels.blocks import map_rows
-from nodebits.kernels.threads import row_blocks, thread_count
+from nodebits.kernels.rows import row_blocks
+from nodebits.kernels.threads import thread_count
 from nodebits.kernels.walks import random_walks, running_weights
 
 _WALKS_AT_ONCE = 2**16

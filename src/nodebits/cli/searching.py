@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from nodebits.embedding import Hits
     from nodebits.loading import SavedModel
 
-_RESULTS_PER_CHUNK = 2**19
+_RESULTS_PER_CHUNK = 2**21
 
 
 @dataclass
@@ -70,7 +71,7 @@ class Query:
         self, saved: "SavedModel", search: Callable[[Any], "Hits"]
     ) -> Iterator[dict[str, Any]]:
         from nodebits.kernels import progress
-        from nodebits.kernels.threads import row_blocks
+        from nodebits.kernels.rows import row_blocks
 
         ids = saved.embedding.ids
         blocks = row_blocks(len(ids), max(_RESULTS_PER_CHUNK // min(self.k, len(ids)), 1))
@@ -99,6 +100,12 @@ def neighbors(
     rerank: Annotated[
         int | None, Option(metavar="N", help="Order the N nearest codes by their float vectors.")
     ] = None,
+    approximate: Annotated[
+        bool, Option("--approximate", help="With --all: use an index, and report its recall.")
+    ] = False,
+    recall: Annotated[
+        float, Option(help="The share of true neighbours that --approximate aims for.")
+    ] = 0.95,
 ) -> None:
     """List the nodes most similar to one node, or to each."""
     saved, allowed = query.open()
@@ -110,16 +117,24 @@ def neighbors(
             f"--rerank needs the default method, and this model is {saved.about['method']}."
         )
 
+    shortlist = max(rerank or 0, query.k)
+    nearest: Any = partial(codes.neighbors, k=shortlist, allowed=allowed)
+    if approximate:
+        if not query.every:
+            raise InputError("--approximate is for --all. One node is quicker to search exactly.")
+        from nodebits.approximate import ApproximateIndex
+
+        with working():
+            index = ApproximateIndex(codes, shortlist, recall, allowed=allowed)
+        note(index.describe())
+        nearest = index.neighbors
+
     def search(ids: Any) -> "Hits":
-        if rerank is not None:
-            return saved.model.rerank(
-                codes.neighbors(ids, max(rerank, query.k), allowed=allowed), query.k
-            )
-        k = query.k
         if radius is not None:
             (inside,) = codes.within(codes.select(ids), radius, allowed=allowed)
             k = int((inside.ids != ids[0]).sum())
-        return codes.neighbors(ids, max(k, 1), allowed=allowed if k else [])
+            return codes.neighbors(ids, max(k, 1), allowed=allowed if k else [])
+        return nearest(ids) if rerank is None else saved.model.rerank(nearest(ids), query.k)
 
     query.answer(saved, search)
 

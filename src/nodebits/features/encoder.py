@@ -18,8 +18,8 @@ from nodebits.features.structure import Landmarks
 from nodebits.graph import Graph
 from nodebits.kernels import progress
 from nodebits.kernels.blocks import map_rows, sample_rows
+from nodebits.kernels.rows import BLOCK_ROWS
 from nodebits.kernels.shards import view, whole
-from nodebits.kernels.threads import BLOCK_ROWS
 from nodebits.table import Table
 
 SAMPLE_ROWS = 2**15

@@ -12,6 +12,7 @@ from nodebits.kernels import progress
 from nodebits.kernels.blocks import map_rows
 from nodebits.kernels.dense import to_fixed, to_float
 from nodebits.kernels.edges import damp_hubs
+from nodebits.kernels.rows import aligned_empty, row_blocks
 from nodebits.kernels.shards import (
     Entire,
     cut_like,
@@ -22,7 +23,7 @@ from nodebits.kernels.shards import (
     whole,
 )
 from nodebits.kernels.sparse import hop_rows
-from nodebits.kernels.threads import row_blocks, run_tasks
+from nodebits.kernels.threads import run_tasks
 from nodebits.sharded_adjacency import with_data
 
 MAX_HOPS = 64
@@ -66,7 +67,7 @@ def _hop(
     out: np.ndarray | None = None,
 ) -> np.ndarray:
     source, itself, added = map(np.ascontiguousarray, (source, itself, added))
-    target = np.empty_like(itself) if out is None else out
+    target = aligned_empty(itself.shape, itself.dtype) if out is None else out
 
     def fill(rows: slice) -> None:
         edges = (matrix.indptr[rows.start : rows.stop + 1], matrix.indices, matrix.data)

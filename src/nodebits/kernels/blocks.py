@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from nodebits.kernels.rows import BLOCK_ROWS, aligned_empty, row_blocks
 from nodebits.kernels.shards import in_whole_blocks, is_sharded, map_shards
-from nodebits.kernels.threads import BLOCK_ROWS, row_blocks, run_tasks, single_threaded_blas
+from nodebits.kernels.threads import run_tasks, single_threaded_blas
 
 _BLOCKS_PER_SUM = 32  # how many partial sums exist at once
 
@@ -33,7 +34,7 @@ def map_rows(
         result = function(*(matrix[block] for matrix in inputs))
         with lock:
             if out is None:
-                out = np.empty((rows, *result.shape[1:]), result.dtype)
+                out = aligned_empty((rows, *result.shape[1:]), result.dtype)
         out[block] = result
 
     with single_threaded_blas():

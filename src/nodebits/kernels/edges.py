@@ -34,6 +34,37 @@ def is_symmetric(indptr: np.ndarray, indices: np.ndarray, data: np.ndarray) -> b
 
 
 @kernel
+def count_blocks(rows: np.ndarray, block_rows: int, counts: np.ndarray) -> None:
+    for row in rows:
+        counts[np.uint32(row) // np.uint32(block_rows)] += 1
+
+
+@kernel
+def group_entries(
+    rows: np.ndarray,
+    columns: np.ndarray,
+    weights: np.ndarray,
+    owners: np.ndarray,
+    block_rows: int,
+    mirrored: bool,
+    free: np.ndarray,
+    out_rows: np.ndarray,
+    out_columns: np.ndarray,
+    out_weights: np.ndarray,
+) -> None:
+    """A counting sort by the owner of each row's block. ``free`` is where each owner starts."""
+    for entry in range(len(rows)):
+        row, column = rows[entry], columns[entry]
+        for _ in range(1 + mirrored):
+            owner = owners[np.uint32(row) // np.uint32(block_rows)]
+            out_rows[free[owner]], out_columns[free[owner]] = row, column
+            if len(weights):
+                out_weights[free[owner]] = weights[entry]
+            free[owner] += 1
+            row, column = column, row
+
+
+@kernel
 def damp_hubs(
     indptr: np.ndarray,
     indices: np.ndarray,

@@ -45,6 +45,11 @@ def _prefetch(builder: Any, place: Any) -> None:
     _call(builder, "llvm.prefetch.p0", ir.VoidType(), place, _I32(0), _I32(2), _I32(1))
 
 
+def _splat(builder: Any, value: Any, lanes: int) -> Any:
+    first = builder.insert_element(ir.VectorType(value.type, lanes)(None), value, _I32(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_I32, lanes)(None))
+
+
 def _address(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any) -> Any:
     """The place of element ``arguments[1]`` of the contiguous array ``arguments[0]``."""
     data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
@@ -67,11 +72,7 @@ lanes_shift_left = _elementwise("shl")
 
 @intrinsic
 def lanes_of(typing: Any, value: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first = builder.insert_element(_VECTOR(None), arguments[0], _I32(0))
-        return builder.shuffle_vector(first, first, ir.VectorType(_I32, LANES)(None))
-
-    return _lanes(types.int64), generate
+    return _lanes(types.int64), lambda c, builder, s, a: _splat(builder, a[0], LANES)
 
 
 @intrinsic
@@ -175,3 +176,59 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
         _prefetch(builder, _address(context, builder, signature, arguments, _I64))
 
     return types.void(array, types.int64), generate
+
+
+@intrinsic(prefer_literal=True)
+def add_rows(
+    typing: Any,
+    lanes: Any,
+    column: Any,
+    indices: Any,
+    weights: Any,
+    start: Any,
+    stop: Any,
+    ahead: Any,
+    source: Any,
+    total: Any,
+) -> Any:
+    """For a constant number of columns: ``total += weights[e] * source[indices[e]]``, in order.
+
+    The sums stay in registers from entry ``start`` to ``stop``. Meanwhile the row of the entry
+    that is ``ahead`` further on is prefetched.
+    """
+    count, floats = lanes.literal_value, ir.VectorType(ir.FloatType(), lanes.literal_value)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        _, first, _, _, low, high, lead, *_ = arguments
+        rows, scales, matrix, sums = (
+            context.make_array(signature.args[p])(context, builder, arguments[p])
+            for p in (2, 3, 7, 8)
+        )
+        width, item = builder.extract_value(matrix.shape, 1), context.get_data_type(source.dtype)
+        item_bytes, last = source.dtype.bitwidth // 8, builder.sub(rows.nitems, _I64(1))
+
+        def row_of(entry: Any) -> Any:
+            row = builder.load(builder.gep(rows.data, [entry]))
+            row = context.cast(builder, row, indices.dtype, types.int64)
+            return builder.gep(matrix.data, [builder.add(builder.mul(row, width), first)])
+
+        place = builder.bitcast(builder.gep(sums.data, [first]), floats.as_pointer())
+        held = cgutils.alloca_once_value(builder, builder.load(place, align=4))
+        with cgutils.for_range(builder, high, low) as loop:
+            later = builder.add(loop.index, lead)
+            coming = row_of(builder.select(builder.icmp_signed("<", later, last), later, last))
+            for offset in {*range(0, count, 64 // item_bytes), count - 1}:
+                _prefetch(builder, builder.gep(coming, [_I64(offset)]))
+            pointer = builder.bitcast(row_of(loop.index), ir.VectorType(item, count).as_pointer())
+            values = builder.load(pointer, align=item_bytes)
+            values = values if values.type == floats else builder.sitofp(values, floats)
+            weight = _splat(builder, builder.load(builder.gep(scales.data, [loop.index])), count)
+            parts = (weight, values, builder.load(held))
+            builder.store(_call(builder, f"llvm.fmuladd.v{count}f32", floats, *parts), held)
+        builder.store(builder.load(held), place, align=4)
+
+    if weights.dtype != types.float32 or source.layout != "C":
+        return None
+    integer = types.int64
+    arguments = (lanes, integer, indices, weights, integer, integer, integer, source, total)
+    return types.void(*arguments), generate

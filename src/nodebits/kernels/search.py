@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from nodebits.kernels.packing import magnitude_count, plane_count
+from nodebits.kernels.rows import row_blocks, spans
 from nodebits.kernels.scan import scan_cosines, scan_planes
-from nodebits.kernels.threads import row_blocks, run_tasks, single_threaded_blas, thread_count
+from nodebits.kernels.threads import run_tasks, single_threaded_blas, thread_count
 
 _NONE = np.empty(0, np.int64)
 _FARTHEST = 2**31 - 1
@@ -42,6 +43,34 @@ class Scan:
         entries.sort(axis=1)
         return self._split(entries[:, :k])
 
+    def nearest_in_lists(
+        self, k: int, list_starts: np.ndarray, lists: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """As ``nearest``, where query q sees only the ranges of the codes that ``lists[q]`` names.
+
+        Each query skips exactly one row.
+        """
+        heaps = np.full((len(self.queries), k), _FARTHEST << 32 | _ROW_MASK)
+        skipped = (self.skip or (_NONE, _NONE))[1]
+
+        def scan(block: slice) -> None:
+            # The nearest list goes first, so that the others rarely change a heap.
+            for named in (lists[block, :1], lists[block, 1:]):
+                flat = named.astype(np.min_scalar_type(len(list_starts))).ravel()
+                askers = np.argsort(flat, kind="stable") // max(named.shape[1], 1) + block.start
+                groups = np.split(askers, np.cumsum(np.bincount(flat)))
+                for rows, asking in zip(spans(list_starts), groups, strict=False):
+                    if len(asking):
+                        own, places = heaps.take(asking, 0), np.arange(len(asking) + 1)
+                        state = (own.reshape(-1), places * k, skipped[asking], places, _NONE)
+                        self._scan_range(rows, self.queries.take(asking, 0), state)
+                        heaps[asking] = own
+            heaps[block].sort(axis=1)
+
+        with single_threaded_blas():
+            run_tasks(scan, row_blocks(len(heaps), -(-len(heaps) // thread_count()) or 1))
+        return self._split(heaps)
+
     def within(self, radius: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Offsets for each query, then the rows and distances up to ``radius``, best first."""
         count = len(self.queries)
@@ -76,12 +105,7 @@ class Scan:
             rows = slice(len(self.codes) * part // parts, len(self.codes) * (part + 1) // parts)
             edges = slice(block.start, block.stop + 1)
             state = (heaps[part], starts[edges], skipped, skip_starts[edges], counts[block])
-            if self.levels is None:
-                self._scan_floats(rows, self.queries[block], state)
-                return
-            names = _NONE if self.names is None else self.names[rows]
-            layout = self.codes.shape[1] // plane_count(self.levels), magnitude_count(self.levels)
-            scan_planes(self.codes[rows], names, rows.start, self.queries[block], *layout, *state)
+            self._scan_range(rows, self.queries[block], state)
 
         tasks = [(part, block) for block in row_blocks(count, per_task) for part in range(parts)]
         if self.levels is None:
@@ -89,6 +113,14 @@ class Scan:
                 run_tasks(scan, tasks)
         else:
             run_tasks(scan, tasks)
+
+    def _scan_range(self, rows: slice, queries: np.ndarray, state: tuple[np.ndarray, ...]) -> None:
+        if self.levels is None:
+            self._scan_floats(rows, queries, state)
+            return
+        names = _NONE if self.names is None else self.names[rows]
+        layout = self.codes.shape[1] // plane_count(self.levels), magnitude_count(self.levels)
+        scan_planes(self.codes[rows], names, rows.start, queries, *layout, *state)
 
     def _scan_floats(self, rows: slice, queries: np.ndarray, state: tuple[np.ndarray, ...]) -> None:
         from nodebits.kernels.dense import unit_rows

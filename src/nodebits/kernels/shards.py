@@ -4,7 +4,6 @@ Each function here also takes an ordinary array, as the one shard of itself. So 
 written with them has one form, wherever its rows are.
 """
 
-import itertools
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -13,10 +12,9 @@ from typing import Any
 
 import numpy as np
 
+from nodebits.kernels.rows import BLOCK_ROWS, spans
 from nodebits.kernels.runner import Call, Runner
-from nodebits.kernels.threads import BLOCK_ROWS
 
-LARGEST_SHARD = 2**30  # bytes in use: a larger job is no quicker, and a kill loses more
 MAX_SHARDS = 512  # a job may open a file of each
 
 
@@ -80,10 +78,6 @@ class Sharded:
 
 def _outline(shard: Any) -> tuple[int, Any]:
     return shard.shape[0], shard[np.arange(0)]
-
-
-def spans(bounds: np.ndarray) -> list[slice]:
-    return list(itertools.starmap(slice, itertools.pairwise(bounds.tolist())))
 
 
 def is_sharded(value: Any) -> bool:

@@ -3,10 +3,9 @@
 import numpy as np
 
 from nodebits.kernels.compiler import float_kernel, inlined
-from nodebits.kernels.intrinsics import prefetch
+from nodebits.kernels.intrinsics import add_rows
 
-_PREFETCH_AHEAD = 16  # entries
-_CACHED_BYTES = 2**24  # a smaller matrix is in cache, where prefetching only costs time
+_PREFETCH_AHEAD = 64  # entries
 
 
 @inlined
@@ -18,30 +17,23 @@ def _weighted_sum(
     source: np.ndarray,
     total: np.ndarray,
 ) -> None:
-    """Add the source rows that entries ``start`` to ``stop`` name, four at a time."""
-    width, last = source.shape[1], len(indices) - 1
-    for entry in range(start, stop, 4):
-        for ahead in range(entry, min(entry + 4, stop) if source.nbytes > _CACHED_BYTES else 0):
-            coming = np.int64(indices[min(ahead + _PREFETCH_AHEAD, last)]) * width
-            for offset in range(0, width, 64 // source.itemsize):
-                prefetch(source, coming + offset)
-            prefetch(source, coming + width - 1)
-        second, third, fourth = (
-            min(entry + 1, stop - 1),
-            min(entry + 2, stop - 1),
-            min(entry + 3, stop - 1),
-        )
-        a, b = np.uint64(indices[entry]), np.uint64(indices[second])
-        c, d = np.uint64(indices[third]), np.uint64(indices[fourth])
-        weight_a, weight_b = weights[entry], weights[second] * np.float32(entry + 1 < stop)
-        weight_c = weights[third] * np.float32(entry + 2 < stop)
-        weight_d = weights[fourth] * np.float32(entry + 3 < stop)
-        for column in range(width):
-            total[column] += (
-                weight_a * np.float32(source[a, column]) + weight_b * np.float32(source[b, column])
-            ) + (
-                weight_c * np.float32(source[c, column]) + weight_d * np.float32(source[d, column])
-            )
+    """Add the source rows that entries ``start`` to ``stop`` name, in tiles of columns."""
+    column, width, ahead = 0, source.shape[1], _PREFETCH_AHEAD
+    while column + 64 <= width:
+        add_rows(64, column, indices, weights, start, stop, ahead, source, total)
+        column += 64
+    if column + 32 <= width:
+        add_rows(32, column, indices, weights, start, stop, ahead, source, total)
+        column += 32
+    while column + 8 <= width:
+        add_rows(8, column, indices, weights, start, stop, ahead, source, total)
+        column += 8
+    if column + 4 <= width:
+        add_rows(4, column, indices, weights, start, stop, ahead, source, total)
+        column += 4
+    while column < width:
+        add_rows(1, column, indices, weights, start, stop, ahead, source, total)
+        column += 1
 
 
 @float_kernel

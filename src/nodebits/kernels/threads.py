@@ -14,7 +14,6 @@ from typing import Any
 from nodebits.errors import check_integer
 from nodebits.kernels import progress
 
-BLOCK_ROWS = 1024
 thread_limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
 """Set on a cluster's worker, whose own thread count holds."""
 
@@ -104,7 +103,3 @@ def run_tasks(function: Callable[[Any], Any], tasks: Sequence[Any]) -> list[Any]
         for helper in started:
             helper.result()
     return results
-
-
-def row_blocks(rows: int, size: int = BLOCK_ROWS) -> list[slice]:
-    return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]

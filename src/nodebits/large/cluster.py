@@ -108,15 +108,15 @@ class ClusterRunner(Runner):
         return known.setdefault(id(node), _Input(len(futures) - 1))
 
     def _wait(self, futures: list[Any]) -> None:
-        while True:
-            try:
-                distributed.wait(futures, timeout=5)
-                break
-            except TimeoutError:
-                self._live_workers()
         for future in futures:
-            if future.status in ("error", "cancelled"):
-                future.result()
+            while future.status != "finished":
+                try:
+                    if (error := future.exception(timeout=5)) is not None:
+                        raise error
+                    if future.cancelled():
+                        raise CancelledError(future.key)
+                except TimeoutError:
+                    self._live_workers()
 
     def _finish(self, jobs: Sequence[Call], homes: list[int]) -> list[Any]:
         """In rounds of a job for each worker, which bounds what a worker is sent at once."""
@@ -186,7 +186,7 @@ def cluster_runner(client: Any, budget: int | None) -> Iterator[ClusterRunner]:
 
 def _connect(address: str) -> Any:
     try:
-        return distributed.Client(address, timeout=10, set_as_default=False)
+        return distributed.Client(address, timeout=10, set_as_default=False, direct_to_workers=True)
     except (OSError, ValueError) as error:
         raise InputError(
             f"Cannot reach a Dask scheduler at {address} ({error}). Start one with: dask scheduler"

@@ -11,19 +11,15 @@ import numpy as np
 
 from nodebits.errors import InputError
 from nodebits.ids import join_ids, sorted_ids
+from nodebits.kernels.rows import spans
 from nodebits.kernels.runner import Call, Runner
-from nodebits.kernels.shards import (
-    LARGEST_SHARD,
-    Sharded,
-    even_bounds,
-    gather_shards,
-    map_shards,
-    spans,
-)
+from nodebits.kernels.shards import Sharded, even_bounds, gather_shards, map_shards
 from nodebits.readers.footprint import parquet_footprint
 from nodebits.readers.tables import RawTable, open_database, open_parquet, parquet_patterns
 from nodebits.readers.values import Spelling
 from nodebits.table import Column, Table, Tokens, is_text
+
+_LARGEST_CHUNK = 2**30  # bytes in use: a larger job is no quicker, and a kill loses more
 
 
 def check_read_whole(where: str, what: str, runner: Runner | None) -> None:
@@ -107,7 +103,7 @@ class ChunkedTable(RawTable):
         )
         size, file_rows = parquet_footprint(self.database, self.files)
         self.file_spans = spans(np.cumsum([0, *file_rows]))
-        most = min(runner.memory, LARGEST_SHARD)
+        most = min(runner.memory, _LARGEST_CHUNK)
         row_bytes = max(row_bytes, size.memory // max(size.rows, 1))
         self.chunks = self._chunks(even_bounds(runner, size.rows, row_bytes, most))
         self.shares = self._chunks(even_bounds(runner, size.rows, 1, np.inf))

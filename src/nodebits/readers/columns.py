@@ -8,7 +8,7 @@ import scipy.sparse as sp
 
 from nodebits.conditions import Condition
 from nodebits.errors import InputError
-from nodebits.ids import IdIndex, as_text, is_blank, object_array, sorted_ids
+from nodebits.ids import IdIndex, as_text, is_blank, object_array
 from nodebits.kernels.shards import first_row, form, gather_shards, join_rows, whole
 from nodebits.readers import names
 from nodebits.readers.nodes import LABEL_NAMES, named_column
@@ -19,6 +19,7 @@ from nodebits.table import Table, Tokens, find_column, is_text, place_rows
 _COLOURS = ({"r", "g", "b"}, {"color"}, {"colour"})
 _DRAWING = {"x", "y", "z", "r", "g", "b", "color", "colour", "size"}
 _LARGEST_VALUE = 1e30
+_NAME_SAMPLE = 100_000
 _NAME_LIKE = 0.8  # the share of distinct values above which a column names its nodes
 
 
@@ -138,7 +139,7 @@ class JoinedColumns:
             if plain in LABEL_NAMES or plain == "name" or plain.endswith("_name"):
                 role = (
                     "name"
-                    if _names_nodes(table.columns[name], plain)
+                    if _names_nodes(table, name)
                     else "label"
                     if plain in LABEL_NAMES
                     else None
@@ -171,7 +172,7 @@ class JoinedColumns:
                 if name[0] not in "~:"
                 and (
                     plain in LABEL_NAMES
-                    or (plain.split("_")[-1] == "name" and _names_nodes(table.columns[name], plain))
+                    or (plain.split("_")[-1] == "name" and _names_nodes(table, name))
                 )
             ],
         }
@@ -227,14 +228,16 @@ class JoinedColumns:
         ]
 
 
-def _names_nodes(column: Any, plain: str) -> bool:
+def _names_nodes(table: NodeTable, name: str) -> bool:
     """Whether the values are nearly all different, as names are and classes are not."""
-    if not is_text(column):
+    column, plain = table.columns[name], names.plain(name)
+    if table.is_matrix or not (is_text(column) or getattr(column, "dtype", None) == np.int64):
         return False
-    values = [as_text(value) for value in whole(column) if not is_blank(value)]
-    if plain in LABEL_NAMES and (plain != "label" or len(values) < 5):
-        return False
-    return plain == "name" or len(sorted_ids(object_array(values))) > _NAME_LIKE * len(values)
+    if plain != "label" and plain in (*LABEL_NAMES, "name"):
+        return plain == "name"
+    sample = column[np.arange(0, len(column), len(column) // _NAME_SAMPLE + 1)]
+    values = [as_text(value) for value in sample if not is_blank(value)]
+    return len(set(values)) > _NAME_LIKE * len(values) and (plain != "label" or len(values) >= 5)
 
 
 def _too_large(column: Any) -> Any:

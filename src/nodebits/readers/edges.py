@@ -77,8 +77,7 @@ def _read_rows(table: RawTable, options: ReadOptions) -> EdgeList:
     places = [table.names.index(name) for name in roles.names]
     layout = table.layout if isinstance(table, TextTable) else None
     table = load_table(table, sorted({*ends, *places}), list(ends), options.runner)
-    as_text = not all(map(table.has_integers, ends))
-    source, target = (table.id_expression(place, as_text, trimmed=False) for place in ends)
+    source, target = table.id_expressions(list(ends), trimmed=False)
     edges = number_ends(table, f"SELECT {source} AS a, {target} AS b FROM data")
     edges.notes += table.notes
     if layout is None or layout.names is not None:

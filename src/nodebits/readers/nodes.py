@@ -146,7 +146,7 @@ def _read_wide(table: RawTable, key: int, others: list[int], options: ReadOption
     as_text = sorted({key, *others} - set(typed))
     table = load_table(table, sorted([key, *others]), as_text, options.runner, _NODE_BYTES)
     columns = dict(zip(typed, table.columns(typed), strict=True))
-    columns |= {place: table.texts(place) for place in texts}
+    columns |= {place: table.as_written(place) for place in texts}
     named = {table.names[place]: columns[place] for place in others if place in columns}
     ids = table.ids(key)
     return NodeTable(table.where, ids, named, table.names[key], skipped=skipped, notes=table.notes)

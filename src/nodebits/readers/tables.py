@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -95,32 +96,33 @@ class RawTable:
         """``function(part)`` for some parts that make up the table. It must work in DuckDB."""
         return [function(self)]
 
-    def id_expression(self, place: int, as_text: bool = False, trimmed: bool = True) -> str:
-        """SQL for a column of ids: integers as they are, else trimmed text, and NULL if blank."""
-        kind = self.types[place]
-        if _INTEGER_TYPE.fullmatch(kind) and not as_text:
-            return f"c{place}::BIGINT"
+    def id_expressions(self, places: list[int], trimmed: bool = True) -> list[str]:
+        """SQL for columns of ids: integers if all are written as such, else text, NULL if blank."""
+        unsure = [place for place in places if not _INTEGER_TYPE.fullmatch(self.types[place])]
+        if not unsure or not any(self.survey(partial(_holds_other_than_integers, unsure))):
+            return [f"c{place}::BIGINT" for place in places]
+        return [self._text_expression(place, trimmed) for place in places]
+
+    def _text_expression(self, place: int, trimmed: bool = True) -> str:
         text = f"c{place}::VARCHAR"
-        if kind in ("DOUBLE", "FLOAT"):
+        if self.types[place] in ("DOUBLE", "FLOAT"):
             return f"nullif(regexp_replace({text}, '\\.0$', ''), 'nan')"
         return f"nullif(trim({text}), '')" if trimmed else text
 
-    def has_integers(self, place: int) -> bool:
-        return _INTEGER_TYPE.fullmatch(self.types[place]) is not None
-
-    def texts(self, place: int) -> np.ndarray:
-        return _filled(
-            self.database.arrays(f"SELECT {self.id_expression(place, True)} FROM data")[0]
-        )
+    def as_written(self, place: int) -> np.ndarray:
+        """Integers if every cell is one, and else text, with None where it is blank."""
+        (values,) = self.database.arrays(f"SELECT {self.id_expressions([place])[0]} FROM data")
+        if np.ma.is_masked(values) and values.dtype != object:
+            (values,) = self.database.arrays(f"SELECT {self._text_expression(place)} FROM data")
+        return _filled(values) if np.ma.is_masked(values) else np.ma.getdata(values)
 
     def ids(self, place: int) -> np.ndarray:
-        (ids,) = self.database.arrays(f"SELECT {self.id_expression(place)} FROM data")
-        if np.ma.is_masked(ids):
-            row = np.flatnonzero(ids.mask)[0] + 1
+        ids = self.as_written(place)
+        if ids.dtype == object and len(blank := np.flatnonzero(ids == np.array(None))):
             raise InputError(
-                f"{self.where}: row {row:,} has no id in column {self.names[place]!r}."
+                f"{self.where}: row {blank[0] + 1:,} has no id in column {self.names[place]!r}."
             )
-        return as_ids(np.ma.getdata(ids))
+        return as_ids(ids)
 
     def columns(self, places: list[int], elsewhere: Any = None) -> list[Column]:
         """Typed columns. ``elsewhere`` has, by place, other chunks' ``deciding_values``."""
@@ -175,6 +177,15 @@ class RawTable:
         if kind.startswith(("DATE", "TIMESTAMP")):
             return f"epoch(c{place})::DOUBLE"
         return f"c{place}::DOUBLE" if _NUMERIC_TYPE.fullmatch(kind) else f"c{place}::VARCHAR"
+
+
+def _holds_other_than_integers(places: list[int], table: RawTable) -> bool:
+    if any(table.types[place] != "VARCHAR" for place in places):
+        return True
+    tests = (f"TRY_CAST(c{p} AS BIGINT)::VARCHAR IS DISTINCT FROM c{p}" for p in places)
+    return bool(
+        table.database.run(f"SELECT 1 FROM data WHERE {' OR '.join(tests)} LIMIT 1").fetchall()
+    )
 
 
 def _filled(values: Any) -> Any:

@@ -13,7 +13,7 @@ import numpy as np
 from nodebits.embedding import Embedding
 from nodebits.errors import InputError, check_choice, import_extra
 from nodebits.kernels import progress
-from nodebits.kernels.threads import row_blocks
+from nodebits.kernels.rows import row_blocks
 from nodebits.storage import tables
 from nodebits.storage.atomic import replacing
 

@@ -1,0 +1,127 @@
+"""Approximate neighbours for many millions of codes, through an inverted file.
+
+faiss clusters the codes. A query is then compared with the codes of only its nearest clusters,
+by the same exact scan that searches them all.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from nodebits.embedding import Embedding, Hits
+from nodebits.errors import check_integer, check_number, import_extra
+from nodebits.kernels import progress
+from nodebits.kernels.blocks import sample_rows
+from nodebits.kernels.rows import row_blocks
+from nodebits.kernels.search import Scan
+
+_TRAINING_ROWS_PER_LIST = 40
+_TEST_QUERIES = 1000
+_QUERIES_AT_ONCE = 2**18
+_WORTHWHILE_SHARE = 0.5  # to scan more of the lists than this, an exact search is as quick
+
+
+class ApproximateIndex:
+    """Finds about the share ``recall`` of each node's k nearest neighbours. Needs faiss.
+
+    Parameters
+    ----------
+    codes : the Embedding to search
+    k : how many neighbours a node gets
+    recall : the share to reach, which sets how many clusters a query visits
+    allowed : some ids or a boolean mask, as for ``Embedding.neighbors``
+
+    Attributes
+    ----------
+    recall_ : the share of results that are as near as the true k-th neighbour, measured on
+        random nodes that played no part in setting the index up
+    probes_, lists_ : how many clusters a query visits, and how many there are
+    """
+
+    def __init__(
+        self,
+        codes: Embedding,
+        k: int = 10,
+        recall: float = 0.95,
+        *,
+        allowed: Any = None,
+        random_state: int = 0,
+    ) -> None:
+        self.codes, self.k, self._allowed = codes, check_integer("k", k, 1), allowed
+        check_number("recall", recall, 0.01, 1)
+        rng = np.random.default_rng(random_state)
+        rows = np.arange(len(codes)) if allowed is None else codes.allowed_rows(allowed)
+        self.lists_ = self.probes_ = max(round(len(rows) ** 0.5 / 2), 1)
+        self.recall_ = 1.0
+        if len(rows) < 2 * _TEST_QUERIES:
+            return
+        with progress.stage("Clustering codes"):
+            training = sample_rows(len(rows), _TRAINING_ROWS_PER_LIST * self.lists_, rng)
+            self._centres = _cluster(codes.take(rows[training]), self.lists_, random_state)
+            blocks = row_blocks(len(rows), _QUERIES_AT_ONCE)
+            homes = np.concatenate([self._nearest_lists(rows[b], 1)[:, 0] for b in blocks])
+        self._rows = rows[np.argsort(homes, kind="stable")]
+        self._starts = np.cumsum([0, *np.bincount(homes, minlength=self.lists_)])
+        self._data = codes.data[self._rows]
+
+        with progress.stage("Measuring recall"):
+            tuning, test = np.split(rng.choice(len(codes), 2 * _TEST_QUERIES, replace=False), 2)
+            bounds, self.probes_ = self._kth_distances(tuning), 1
+            while not self._is_exact and self._recall(tuning, bounds) < recall:
+                self.probes_ += -(-self.probes_ // 4)
+            self.probes_ = self.lists_ if self._is_exact else self.probes_
+            self.recall_ = self._recall(test, self._kth_distances(test))
+
+    @property
+    def _is_exact(self) -> bool:
+        return self.probes_ > _WORTHWHILE_SHARE * self.lists_
+
+    def _nearest_lists(self, rows: np.ndarray, count: int) -> np.ndarray:
+        return self._centres.search(self.codes.take(rows), count).rows
+
+    def _kth_distances(self, rows: np.ndarray) -> np.ndarray:
+        hits = self.codes.neighbors(self.codes.ids[rows], self.k, allowed=self._allowed)
+        return hits.distances[:, -1:]
+
+    def _recall(self, rows: np.ndarray, bounds: np.ndarray) -> float:
+        hits = self.neighbors(self.codes.ids[rows])
+        slack = 1e-6 * (self.codes.levels is None)
+        return float(np.mean((hits.rows >= 0) & (hits.distances <= bounds + slack)))
+
+    def neighbors(self, ids: Any = None) -> Hits:
+        """As ``Embedding.neighbors``. It is quickest for many ids at once."""
+        codes = self.codes
+        if self._is_exact:
+            return codes.neighbors(ids, self.k, allowed=self._allowed)
+        rows = np.arange(len(codes)) if ids is None else codes.index.rows(ids)
+        found = []
+        for block in row_blocks(len(rows), _QUERIES_AT_ONCE) or [slice(0, 0)]:
+            itself = np.arange(len(rows[block]) + 1), rows[block]
+            scan = Scan(self._data, codes.data[rows[block]], codes.levels, self._rows, itself)
+            lists = self._nearest_lists(rows[block], self.probes_)
+            found.append(scan.nearest_in_lists(min(self.k, len(self._rows)), self._starts, lists))
+        nearest, distances = (np.concatenate(parts) for parts in zip(*found, strict=True))
+        hits = Hits(codes.ids[nearest], distances, nearest, codes.ids[rows])
+        return hits[0] if np.isscalar(ids) else hits
+
+    def describe(self) -> str:
+        return (
+            f"Searching {self.probes_:,} of {self.lists_:,} clusters. Measured recall@{self.k}: "
+            f"{self.recall_:.1%}, on {min(_TEST_QUERIES, len(self.codes)):,} random nodes."
+        )
+
+
+def _cluster(sample: Embedding, count: int, seed: int) -> Embedding:
+    """Centres by spherical k-means, rounded to codes like the sample's."""
+    from nodebits.kernels.dense import unit_rows
+
+    faiss, values = import_extra("faiss", "faiss"), np.asarray(sample, np.float32)
+    settings = {"niter": 8, "spherical": True, "seed": seed, "min_points_per_centroid": 1}
+    means = faiss.Kmeans(sample.dimensions, count, **settings)
+    means.train(unit_rows(values))
+    if sample.levels is None:
+        return Embedding(means.centroids)
+    # Each centre gets the sample's shares of the magnitudes, so that none is longer than another.
+    sizes = np.quantile(np.abs(values), np.linspace(0, 1, sample.dimensions), method="nearest")
+    ranks = np.abs(means.centroids).argsort(axis=1).argsort(axis=1)
+    return Embedding(np.copysign(sizes[ranks], means.centroids), levels=sample.levels)
