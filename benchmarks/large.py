@@ -53,7 +53,9 @@ def cluster(workers):
     """Single-threaded workers that have loaded their libraries and kernels."""
     local = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None}
     with (
-        LocalCluster(workers, threads_per_worker=1, memory_limit="10GB", **local) as started,
+        LocalCluster(
+            n_workers=workers, threads_per_worker=1, memory_limit="10GB", **local
+        ) as started,
         Client(started) as client,
     ):
         embed(300_000, "--scheduler", started.scheduler_address, repeats=1)

@@ -329,7 +329,7 @@ def test_offsets_pass_2_to_the_31(tmp_path):
 def client():
     settings = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with (
-        LocalCluster(2, scheduler_port=0, **settings) as cluster,
+        LocalCluster(n_workers=2, scheduler_port=0, **settings) as cluster,
         Client(cluster, set_as_default=False) as connected,
     ):
         yield connected

@@ -53,8 +53,8 @@ class Runner:
         """Finish the jobs, and bring their results, which should be small, to this process."""
         raise NotImplementedError
 
-    def stream(self, values: Sequence[Any]) -> Iterator[Any]:
-        """Bring large values to this process, one at a time."""
+    def stream(self, value: Any, pieces: list[slice]) -> Iterator[Any]:
+        """Bring a large array to this process, a piece at a time."""
         raise NotImplementedError
 
     def share(self, value: Any) -> Any:

@@ -12,9 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from nodebits.kernels.rows import BLOCK_ROWS, spans
+from nodebits.kernels.rows import BLOCK_ROWS, row_blocks, spans
 from nodebits.kernels.runner import Call, Runner
 
+_STREAMED_BYTES = 2**25
 MAX_SHARDS = 512  # a job may open a file of each
 
 
@@ -73,7 +74,9 @@ class Sharded:
         return [Call(getitem, i, rows - first) for i, rows, first in shards if len(rows)], places
 
     def stream(self) -> Iterator[Any]:
-        return self.runner.stream(self.items)
+        rows = _STREAMED_BYTES // (self.dtype.itemsize * math.prod(self.shape[1:]))
+        for item, count in zip(self.items, np.diff(self.bounds), strict=True):
+            yield from self.runner.stream(item, row_blocks(count, rows))
 
 
 def _outline(shard: Any) -> tuple[int, Any]:

@@ -8,8 +8,9 @@ import secrets
 import time
 import warnings
 from collections.abc import Iterator, Sequence
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from operator import getitem
 from typing import Any
 
 from nodebits import __version__
@@ -25,6 +26,8 @@ sizeof.register(Table)(lambda table: sum(map(sizeof, table.columns.values())))
 sizeof.register(Tokens)(lambda tokens: sizeof(tokens.counts))
 
 _JOB_SHARE = 4  # a job may use this part of a worker's memory; the rest holds results
+# Dask lets no idle worker steal a task of this name, which would take a whole shard with it.
+_UNSTOLEN = "split-shuffle"
 _UNLIMITED_WORKER = 2**33
 _WAIT_FOR_WORKERS = 60  # seconds
 
@@ -88,7 +91,7 @@ class ClusterRunner(Runner):
     def _submit(self, job: Call, home: int, priority: int = 0) -> Any:
         futures: list[Any] = []
         task = Call(job.function, *self._localise(list(job.arguments), home, priority, futures, {}))
-        name = f"nodebits_{'piece' if priority else 'job'}-{next(self._names)}"
+        name = f"{_UNSTOLEN}-0nodebits{next(self._names)}"
         place = {"workers": [self.addresses[home]], "allow_other_workers": True}
         return self.client.submit(_work, task, *futures, key=name, priority=priority, **place)
 
@@ -144,8 +147,15 @@ class ClusterRunner(Runner):
         self._wait(futures)
         return self.client.gather(futures)
 
-    def stream(self, values: Sequence[Any]) -> Iterator[Any]:
-        return (self.gather([Call(_itself, value)])[0] for value in values)
+    def stream(self, value: Any, pieces: list[slice]) -> Iterator[Any]:
+        with ThreadPoolExecutor(1) as fetcher:  # fetches a piece while the last one is written
+            coming = []
+            for rows in pieces:
+                coming.append(fetcher.submit(self.gather, [Call(getitem, value, rows)]))
+                if len(coming) > 1:
+                    yield from coming.pop(0).result()
+            for last in coming:
+                yield from last.result()
 
     def share(self, value: Any) -> Kept:
         return _Held(self._submit(Call(_itself, value), 0), None)

@@ -89,9 +89,9 @@ class DiskRunner(Runner):
         # A copy lets go of the file, of which only so many can be open.
         return [copy.deepcopy(result.open()) for result in self._finish(jobs)]
 
-    def stream(self, values: Sequence[Any]) -> Iterator[Any]:
+    def stream(self, value: Any, pieces: list[slice]) -> Iterator[Any]:
         self._is_saving = True  # what is streamed leaves no file, so it would be needed again
-        return (evaluate(value, _Stored.open) for value in values)
+        return map(evaluate(value, _Stored.open).__getitem__, pieces)
 
     def staged(self, write: Callable[[Path], None]) -> Path:
         path = self.folder / f"{self._next_step()}.parquet"

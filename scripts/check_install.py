@@ -1,0 +1,75 @@
+"""Installs nodebits as a user would, in a clean environment, and runs it from outside the checkout.
+
+Each install is made read-only, with no home folder to write to, before it runs.
+"""
+
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+EMBED = "embed edges.csv --nodes nodes.csv --label topic -o model.nb"
+DASK = """
+import duckdb, distributed, nodebits
+duckdb.sql("COPY (FROM 'edges.csv') TO 'edges.parquet'")
+local = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None}
+with distributed.Client(n_workers=1, **local) as client:
+    nodebits.embed("edges.parquet", output="cluster.nb", client=client)
+"""
+FRAMES = "import nodebits; c = nodebits.load('model.nb').embedding_; c.to_pandas(), c.to_polars()"
+# What each extra adds: a command's arguments, or else a Python program.
+JOBS = {
+    "none": "neighbors model.nb p04",
+    "neural": "train edges.csv --nodes nodes.csv --label topic --set epochs=2 -o trained.nb",
+    "baselines": f"{EMBED} --method deepwalk",
+    "cluster": [DASK],
+    "faiss": "export model.nb -o codes.faiss",
+    "frames": [FRAMES],
+    "plot": "report model.nb",
+}
+
+
+def run(*command, **options):
+    subprocess.run(list(map(str, command)), check=True, **options)
+
+
+def check(origin, extra, folder):
+    environment, work = folder / "environment", folder / "work"
+    run(sys.executable, "-m", "venv", environment)
+    python, pip = environment / "bin" / "python", [environment / "bin" / "pip", "--quiet"]
+    address = f"git+{ROOT.as_uri()}"
+    if origin == "wheel":
+        run(*pip, "wheel", "--no-deps", "--wheel-dir", folder, ROOT)
+        address = next(folder.glob("*.whl")).as_uri()
+    if extra in ("neural", "baselines"):
+        run(*pip, "install", "torch==2.13.0")
+    run(*pip, "install", f"nodebits{'' if extra == 'none' else f'[{extra}]'} @ {address}")
+
+    shutil.copytree(ROOT / "tests" / "fixtures", work)
+    run("chmod", "-R", "a-w", environment)
+    # Root writes to read-only folders unless it gives up that right.
+    limited = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+    variables = {"PATH": os.environ["PATH"], "HOME": str(environment)}
+    try:
+        for job in (EMBED, JOBS[extra]):
+            program = [python, "-c", *job] if isinstance(job, list) else None
+            program = program or [python.with_name("nodebits"), *job.split()]
+            run(*limited, *program, cwd=work, env=variables)
+        assert not any(environment.rglob("*.nbi")), "the install was written to"
+    finally:
+        run("chmod", "-R", "u+w", environment)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("origin", choices=["wheel", "git"], help="git installs the last commit")
+    parser.add_argument("extras", nargs="+", choices=list(JOBS))
+    arguments = parser.parse_args()
+    for name in arguments.extras:
+        with tempfile.TemporaryDirectory() as temporary:
+            check(arguments.origin, name, Path(temporary))
+        print(f"Installed from {arguments.origin} with extra {name}: works")
