@@ -1,6 +1,7 @@
 """What a user would write with other libraries, for timing.py."""
 
 import json
+import os
 
 import faiss
 import networkx as nx
@@ -108,4 +109,11 @@ def inverted_file(codes, k, probed_share):
 
 def write_frame(columns, path):
     frame = pl.DataFrame(columns())
-    frame.write_parquet(path) if path.suffix == ".parquet" else frame.write_csv(path)
+    durably(frame.write_parquet if path.suffix == ".parquet" else frame.write_csv, path)
+
+
+def durably(write, path):
+    """As nodebits does, this waits until the file is on the disk."""
+    write(path)
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())

@@ -28,7 +28,7 @@ def bane(adjacency, features, reduce_first, bits=100, hops=4, gamma=0.7):
     P = reduce(P)
     B = np.sign(np.random.default_rng(0).standard_normal((len(P), bits), np.float32))
     for _ in range(5):
-        Z = np.linalg.solve(B.T @ B + 1e-3 * np.eye(bits, dtype=np.float32), B.T @ P)
+        Z = np.linalg.solve(B.T @ B + 1e-3 * np.eye(bits), B.T @ P).astype(np.float32)
         Q, coupling = P @ Z.T, Z @ Z.T
         np.fill_diagonal(coupling, 0)
         for _ in range(10):

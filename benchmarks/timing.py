@@ -79,7 +79,7 @@ def reading():
     sizes |= {"adjlist": 40_000, "graphml": 10_000, "gml": 4000, "gexf": 10_000}
     files = {f"edges.{ending}": nodes for ending, nodes in sizes.items()}
     files |= {"weighted.csv": 400_000, "long-ids.csv": 200_000}
-    tables = {"numbers.csv": 400_000, "numbers.parquet": 400_000, "wide.csv": 4000}
+    tables = {"numbers.csv": 400_000, "numbers.parquet": 400_000, "wide.csv": 2000}
     tables |= dict.fromkeys(("mixed.csv", "vectors.parquet", "long.csv", "lists.json"), 200_000)
     table(
         "Reading",
@@ -154,16 +154,21 @@ def fitting():
 
 
 def searching():
+    def in_turn(call):
+        return lambda: [call() for _ in range(20)]
+
     def nearest(queries, k, nodes, *method, **settings):
         fitted, file = model(nodes, *method, **settings)
         codes, count = fitted.embedding_, queries or nodes
         flags = {1: (0,), None: ("--all", "-o", path("out.csv"))}.get(queries)
         arguments = flags and ("neighbors", file, *flags, "-k", k)
-        return (
+        search, others = (
             partial(codes.neighbors, codes.ids[:count], k),
-            arguments,
             peers.nearest(codes, count, k + 1),
         )
+        if queries == 1:
+            search, others = in_turn(search), {name: in_turn(call) for name, call in others.items()}
+        return search, arguments, others
 
     def duplicates(nodes):
         codes = model(nodes)[0].embedding_
@@ -204,9 +209,9 @@ def searching():
     table(
         "Searching",
         [
-            ("one node", 10**6, partial(nearest, 1, 10)),
+            ("one node 20 times", 10**6, partial(nearest, 1, 10)),
             ("1,000 nodes", 10**6, partial(nearest, 1000, 10)),
-            ("one node, k = 10,000", 10**6, partial(nearest, 1, 10_000)),
+            ("one node 20 times, k = 10,000", 10**6, partial(nearest, 1, 10_000)),
             ("100 nodes, k = 10,000", 10**6, partial(nearest, 100, 10_000)),
             ("1,000 nodes, 50 distinct codes", 10**6, duplicates),
             ("1,000 nodes, a tenth allowed", 10**6, allowed),
@@ -222,7 +227,7 @@ def searching():
                 lambda n: nearest(1000, 10, n, nb.LQANR, levels=15),
             ),
             ("1,000 nodes, float", 400_000, partial(nearest, 1000, 10, binary=False)),
-            ("one node, float", 400_000, partial(nearest, 1, 10, binary=False)),
+            ("one node 20 times, float", 400_000, partial(nearest, 1, 10, binary=False)),
         ],
     )
 
@@ -234,7 +239,7 @@ def writing():
         if target.suffix in (".csv", ".parquet"):
             others["Polars"] = partial(peers.write_frame, codes.columns, target)
         elif target.suffix == ".npy":
-            others["NumPy"] = lambda: np.save(target, np.asarray(codes))
+            others["NumPy"] = partial(peers.durably, lambda p: np.save(p, codes), target)
         return partial(nb.export, codes, target), ("export", file, "-o", target), others
 
     def results(name, nodes):
@@ -316,7 +321,7 @@ def scoring():
     table(
         "Scoring",
         [(f"evaluate {task}", 200_000, partial(evaluate, task)) for task in nb.evaluation.TASKS]
-        + [("classification", 200_000, svm), ("split_edges", 200_000, split)]
+        + [("classification", 100_000, svm), ("split_edges", 200_000, split)]
         + [("classify", 200_000, classify), ("report", 200_000, report)],
     )
 

@@ -66,8 +66,6 @@ def entry_rows(matrix: sp.csr_array) -> np.ndarray:
 
 def clean_adjacency(matrix: Any, directed: bool) -> tuple[sp.csr_array, int]:
     """The adjacency in the package's form, and how many self-loops were dropped."""
-    from nodebits.kernels.edges import is_symmetric
-
     if sp.issparse(matrix):
         check_node_count(matrix.shape[0])
     adjacency = as_csr(matrix, "The adjacency")
@@ -85,9 +83,18 @@ def clean_adjacency(matrix: Any, directed: bool) -> tuple[sp.csr_array, int]:
     diagonal = adjacency.diagonal()
     if loops := int(np.count_nonzero(diagonal)):
         adjacency = as_csr(adjacency - sp.diags_array(diagonal), "The adjacency")
-    if not directed and not is_symmetric(adjacency.indptr, adjacency.indices, adjacency.data):
-        adjacency = adjacency.maximum(adjacency.T)
-    return adjacency, loops
+    return adjacency if directed else symmetric(adjacency), loops
+
+
+def symmetric(adjacency: Any) -> Any:
+    """With the larger of the two directions' weights on both."""
+    from nodebits.kernels.edges import is_symmetric
+
+    if not is_sharded(adjacency) and is_symmetric(
+        adjacency.indptr, adjacency.indices, adjacency.data
+    ):
+        return adjacency
+    return adjacency.maximum(adjacency.T)
 
 
 def edges_to_adjacency(sources: Any, targets: Any, weights: Any, count: int, directed: bool) -> Any:
@@ -100,7 +107,7 @@ def edges_to_adjacency(sources: Any, targets: Any, weights: Any, count: int, dir
     else:
         ends = [(sources, targets), (targets, sources)][: 1 + mirrored]
         adjacency = rows_of_entries(ends, weights, slice(0, count), count)
-    return adjacency if directed or mirrored else adjacency.maximum(adjacency.T)
+    return adjacency if directed or mirrored else symmetric(adjacency)
 
 
 def rows_of_entries(

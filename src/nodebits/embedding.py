@@ -9,6 +9,8 @@ import numpy as np
 from nodebits.errors import InputError, check_choice, check_integer, check_number, import_extra
 from nodebits.ids import IdIndex, as_ids, node_ids
 from nodebits.kernels import packing
+from nodebits.kernels.rows import row_blocks
+from nodebits.kernels.threads import run_tasks
 
 if TYPE_CHECKING:
     from nodebits.kernels.search import Scan
@@ -247,7 +249,12 @@ class Embedding:
 
     def columns(self) -> dict[str, np.ndarray]:
         """The columns ``id``, ``x_0``, ``x_1`` and so on."""
-        values = np.asarray(self).T
+        values = np.empty(self.shape[::-1], np.float32 if self.levels is None else np.int8)
+
+        def turn(rows: slice) -> None:  # a block at a time, so that it stays in cache
+            values[:, rows] = np.asarray(self.take(rows)).T
+
+        run_tasks(turn, row_blocks(len(self)))
         return {"id": self.ids} | {f"x_{place}": column for place, column in enumerate(values)}
 
     def to_pandas(self) -> Any:

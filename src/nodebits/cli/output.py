@@ -55,10 +55,10 @@ def print_table(header: list[str], rows: Iterable[Iterable[Any]], left: Iterable
 
 def write_result(chunks: Iterable[dict[str, Any]], output: Path | None) -> None:
     """To a file, or as CSV to standard output."""
-    from nodebits.storage.tables import write_delimited, write_table
+    from nodebits.storage.tables import delimited, write_table
 
     if output is None:
-        write_delimited(sys.stdout, chunks)
+        sys.stdout.writelines(delimited(chunks))
     else:
         write_table(output, chunks)
         note(f"Wrote {output}.")

@@ -32,6 +32,18 @@ def unit_rows(block: np.ndarray, centre: np.ndarray | None = None) -> np.ndarray
 
 
 @float_kernel
+def inverse_lengths(block: np.ndarray) -> np.ndarray:
+    """One over each row's length, or 0 for a row of zeros."""
+    scales = np.empty(len(block), np.float32)
+    for row in range(len(block)):
+        squares = 0.0
+        for column in range(block.shape[1]):
+            squares += np.float64(block[row, column]) ** 2
+        scales[row] = 1 / np.sqrt(squares) if squares > 1e-76 else 0
+    return scales
+
+
+@float_kernel
 def _round_to_fixed(block: np.ndarray, out: np.ndarray) -> None:
     one = np.float32(FIXED_ONE)
     for row in range(len(block)):

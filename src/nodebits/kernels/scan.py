@@ -251,8 +251,9 @@ def scan_planes(
 
 
 @kernel
-def scan_cosines(
-    cosines: np.ndarray,
+def scan_products(
+    products: np.ndarray,
+    scales: np.ndarray,
     names: np.ndarray,
     heaps: np.ndarray,
     starts: np.ndarray,
@@ -260,16 +261,21 @@ def scan_cosines(
     skip_starts: np.ndarray,
     counts: np.ndarray,
 ) -> None:
-    """Scan a (queries, rows) block by 1 - cosine, whose float32 bits sort as the number does."""
-    distances = np.empty(cosines.shape[1], np.float32)
+    """Scan a (queries, rows) block of inner products: by minus each, if ``scales`` is empty.
+
+    Otherwise by 1 - product * the row's scale, whose float32 bits sort as the number does.
+    """
+    distances = np.empty(products.shape[1], np.float32)
     bits = distances.view(np.int32)
-    for query in range(len(cosines)):
+    for query in range(len(products)):
         start, size = starts[query], starts[query + 1] - starts[query]
         if size == 0:
             continue
         bound, closer = np.int32(heaps[start] >> 32), 0
-        for row in range(len(distances)):
-            distances[row] = max(np.float32(1) - cosines[query, row], np.float32(0))
+        for row in range(len(scales)):
+            distances[row] = max(np.float32(1) - products[query, row] * scales[row], np.float32(0))
+        for row in range(0 if len(scales) else len(bits)):
+            bits[row] = -np.int32(products[query, row])
         for row in range(len(bits)):
             closer += bits[row] < bound
         for row in range(len(bits) if closer else 0):

@@ -4,16 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nodebits.kernels.packing import magnitude_count, plane_count
+from nodebits.kernels.packing import magnitude_count, plane_count, unpack
 from nodebits.kernels.rows import row_blocks, spans
-from nodebits.kernels.scan import scan_cosines, scan_planes
+from nodebits.kernels.scan import scan_planes, scan_products
 from nodebits.kernels.threads import run_tasks, single_threaded_blas, thread_count
 
 _NONE = np.empty(0, np.int64)
 _FARTHEST = 2**31 - 1
 _ROW_MASK = 2**32 - 1
 _MAX_QUERIES_PER_TASK = 512
-_FLOAT_ROWS_PER_PRODUCT = 512
+_ROWS_PER_PRODUCT, _FEW_QUERIES = 512, 32
 _BYTES_WORTH_A_THREAD = 2**21
 
 
@@ -108,25 +108,42 @@ class Scan:
             self._scan_range(rows, self.queries[block], state)
 
         tasks = [(part, block) for block in row_blocks(count, per_task) for part in range(parts)]
-        if self.levels is None:
+        if self._by_products:
             with single_threaded_blas():
                 run_tasks(scan, tasks)
         else:
             run_tasks(scan, tasks)
 
     def _scan_range(self, rows: slice, queries: np.ndarray, state: tuple[np.ndarray, ...]) -> None:
-        if self.levels is None:
-            self._scan_floats(rows, queries, state)
+        if self.levels is None or self._by_products:
+            self._scan_products(rows, queries, state)
             return
         names = _NONE if self.names is None else self.names[rows]
         layout = self.codes.shape[1] // plane_count(self.levels), magnitude_count(self.levels)
         scan_planes(self.codes[rows], names, rows.start, queries, *layout, *state)
 
-    def _scan_floats(self, rows: slice, queries: np.ndarray, state: tuple[np.ndarray, ...]) -> None:
-        from nodebits.kernels.dense import unit_rows
+    def _scan_products(
+        self, rows: slice, queries: np.ndarray, state: tuple[np.ndarray, ...]
+    ) -> None:
+        """Through BLAS. Low-bit products are exact, since none passes 2^24."""
+        from nodebits.kernels.dense import inverse_lengths, unit_rows
 
-        queries = unit_rows(queries)
-        for start in range(rows.start, rows.stop, _FLOAT_ROWS_PER_PRODUCT):
-            block = slice(start, min(start + _FLOAT_ROWS_PER_PRODUCT, rows.stop))
+        queries = unit_rows(queries) if self.levels is None else self._floats(queries)
+        size = _ROWS_PER_PRODUCT * (1 if len(queries) > _FEW_QUERIES else 4)
+        for start in range(rows.start, rows.stop, size):
+            block = slice(start, min(start + size, rows.stop))
             names = np.arange(start, block.stop) if self.names is None else self.names[block]
-            scan_cosines(queries @ unit_rows(self.codes[block]).T, names, *state)
+            codes = self._floats(self.codes[block])
+            scales = inverse_lengths(codes if self.levels is None else codes[:0])
+            scan_products(queries @ codes.T, scales, names, *state)
+
+    def _floats(self, codes: np.ndarray) -> np.ndarray:
+        if self.levels is None:
+            return codes
+        padded = 8 * codes.shape[1] // plane_count(self.levels)
+        return unpack(codes, padded, self.levels).astype(np.float32)
+
+    @property
+    def _by_products(self) -> bool:
+        """Popcount takes a pass for each pair of magnitudes, so BLAS wins where there are many."""
+        return self.levels is None or (self.levels > 7 and len(self.queries) > _FEW_QUERIES)

@@ -12,6 +12,7 @@ from typing import IO
 import duckdb
 
 from nodebits.errors import InputError
+from nodebits.ids import as_integer
 from nodebits.readers.files import File
 from nodebits.readers.layout import MAX_LINE_LENGTH, Layout, find_layout, is_comment
 from nodebits.readers.options import ReadOptions
@@ -21,11 +22,14 @@ from nodebits.readers.values import Spelling, decimal_mark
 _HEAD_LINES, _HEAD_CHARACTERS = 500, 300_000
 _WIDE = 100  # columns; a table this wide was written by a program
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?|")
+_MOST_ID_COLUMNS = 3
+# DuckDB would also take 007 and 1.5 as integers. Such a cell is made to fail its cast.
+_EXACT_INTEGER = "if({0}::BIGINT::VARCHAR != {0}, 'x', {0})::BIGINT AS {0}"
 _FAULT = re.compile(r"Error on Line: (\d+)\n(?:Original Line:\s*(.*))?")
 _READ_CSV = """read_csv($path, auto_detect = false, header = false, columns = $columns,
     delim = $separator, quote = $quote, escape = $quote, comment = '', new_line = '\\n',
     hive_partitioning = false, compression = 'none',
-    max_line_size = $longest, buffer_size = 8388608)"""
+    max_line_size = $longest, buffer_size = $buffer)"""
 
 
 def _read_head(text: IO[str], file: File, encoding: str) -> list[str]:
@@ -110,21 +114,28 @@ class TextTable(RawTable):
                 cells = {row[place] for row in self.layout.rows if place < len(row)}
                 if all(map(_PLAIN_NUMBER.fullmatch, cells)):
                     self.types[place] = "DOUBLE"
+        for place in texts[:_MOST_ID_COLUMNS]:
+            cells = {row[place] for row in self.layout.rows if place < len(row)} - {""}
+            if all(as_integer(cell) is not None for cell in cells):
+                self.types[place] = "BIGINT"
         # DuckDB's own number parsing is only a short cut: a column that it fails on is ours, and
         # after a few failures they all are.
         for attempt in itertools.count():
             try:
                 return self._load_cells(wanted)
             except duckdb.ConversionException as error:
-                if "DOUBLE" not in self.types:
+                if set(self.types) == {"VARCHAR"}:
                     raise
                 failed = re.findall(r'converting column "c(\d+)"', str(error))[-1:]
+                failed = failed or [p for p in wanted if self.types[p] == "BIGINT"]
                 for place in map(int, failed) if failed and attempt < 3 else wanted:
                     self.types[place] = "VARCHAR"
 
     def _read(self, query: str, columns: dict[str, str], separator: str, quote: str) -> None:
         """Stops at the first bad line. Storing rejected lines takes minutes if there are many."""
         settings = {"path": glob.escape(str(self.copy)), "longest": MAX_LINE_LENGTH}
+        # DuckDB sets up every column again for each buffer, so a wide table needs large ones.
+        settings["buffer"] = min(max(2**14 * len(columns), 2**23), 2**27)
         for is_retry in (False, True):
             try:
                 self.database.run(
@@ -173,19 +184,24 @@ class TextTable(RawTable):
 
     def _load_cells(self, wanted: list[int]) -> None:
         cells = ", ".join(f"c{place}" for place in wanted)
-        columns = {f"c{place}": kind for place, kind in enumerate(self.types)}
+        columns = {f"c{p}": kind.replace("BIGINT", "VARCHAR") for p, kind in enumerate(self.types)}
+        read = (
+            (_EXACT_INTEGER if self.types[place] == "BIGINT" else "{0}").format(f"c{place}")
+            for place in wanted
+        )
         self._read(
-            f"CREATE OR REPLACE TABLE data AS SELECT {cells} FROM {_READ_CSV}",
+            f"CREATE OR REPLACE TABLE data AS SELECT {', '.join(read)} FROM {_READ_CSV}",
             columns,
             self.layout.separator or "",
             '"',
         )
         # Rows of bare separators, and the header again where files were joined end to end.
         first = next((place for place in wanted if self.types[place] == "VARCHAR"), wanted[0])
-        empty = f"CASE WHEN c{first}::VARCHAR >= '!' THEN false ELSE trim(concat({cells})) = '' END"
+        filled = f"c{first} >= '!'" if self.types[first] == "VARCHAR" else f"c{first} IS NOT NULL"
+        empty = f"CASE WHEN {filled} THEN false ELSE trim(concat({cells})) = '' END"
         repeated = "false"
         names: dict[str, str] = {}
-        if self.layout.names and len(wanted) > 1:
+        if self.layout.names and len(wanted) > 1 and self.types[first] == "VARCHAR":
             names = {f"n{place}": self.names[place] for place in wanted[:3]}
             repeated = " AND ".join(f"c{key[1:]}::VARCHAR = ${key}" for key in names)
         self.database.run(f"DELETE FROM data WHERE ({empty}) OR ({repeated})", **names)
@@ -197,10 +213,11 @@ class TextTable(RawTable):
         )
         self.database.run(
             """CREATE TABLE lines AS SELECT words FROM (
-                SELECT list_filter(
-                    string_split(replace(replace(line, chr(9), ' '), $also, ' '), ' '),
-                    lambda word: word != '') AS words
-                FROM raw WHERE NOT regexp_matches(line, '^\\s*[#%]([\\s#%=-]|$)')
+                SELECT string_split(replace(replace(line, chr(9), ' '), $also, ' '), ' ') AS parts,
+                    CASE WHEN list_contains(parts, '')
+                    THEN list_filter(parts, lambda word: word != '') ELSE parts END AS words
+                FROM raw WHERE CASE WHEN ascii(line) > 37 THEN true
+                    ELSE NOT regexp_matches(line, '^\\s*[#%]([\\s#%=-]|$)') END
             ) WHERE len(words) > 0""",
             also=self.layout.separator or " ",
         )

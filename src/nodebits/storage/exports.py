@@ -1,11 +1,9 @@
 """Codes out to other tools, always with their ids."""
 
-import csv
 import os
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -14,6 +12,7 @@ from nodebits.embedding import Embedding
 from nodebits.errors import InputError, check_choice, import_extra
 from nodebits.kernels import progress
 from nodebits.kernels.rows import row_blocks
+from nodebits.kernels.threads import run_tasks
 from nodebits.storage import tables
 from nodebits.storage.atomic import replacing
 
@@ -26,7 +25,9 @@ _ENDINGS = {
     "copy": "pgvector",
 }
 _COPY_ESCAPES = str.maketrans({"\\": r"\\", "\t": r"\t", "\n": r"\n", "\r": r"\r"})
+_PLAIN_ID = re.compile(r'[^-+=@,"\t\r\n][^,"\t\r\n]*')  # needs no quotes and no apostrophe
 _VALUES_PER_CHUNK = 2**22
+_VALUES_PER_PARQUET_PART = 2**26
 
 
 def export_format(path: str | os.PathLike[str], format: str | None = None) -> str:
@@ -52,7 +53,10 @@ def export(
         raise InputError(f"--packed applies to npy and Parquet, not to {format}.")
     with progress.stage("Writing"), replacing(path) as draft:
         if format == "parquet":
-            chunks = (_packed_columns(c) if packed else c.columns() for c in _chunks(codes))
+            chunks = (
+                _packed_columns(c) if packed else c.columns()
+                for c in _chunks(codes, _VALUES_PER_PARQUET_PART)
+            )
             tables.write_parquet(draft, chunks, "id, unhex(code) AS code" if packed else "*")
             return [path]
         with tables.open_output(draft, path.name) as stream:
@@ -68,8 +72,8 @@ def export(
         return [path, ids_path]
 
 
-def _chunks(codes: Embedding) -> Iterator[Embedding]:
-    blocks = row_blocks(len(codes), _VALUES_PER_CHUNK // codes.dimensions) or [slice(0, 0)]
+def _chunks(codes: Embedding, values: int = _VALUES_PER_CHUNK) -> Iterator[Embedding]:
+    blocks = row_blocks(len(codes), values // codes.dimensions) or [slice(0, 0)]
     for number, rows in enumerate(blocks):
         progress.report(number, len(blocks))
         yield codes.take(rows)
@@ -84,12 +88,11 @@ def _packed_columns(codes: Embedding) -> tables.Columns:
 
 def _value_lines(codes: Embedding, separator: str) -> list[str]:
     """Each node's values, with the separator before every one."""
-    if codes.levels is None:
-        form = f"{separator}%.9g" * codes.dimensions
-        return [form % tuple(row) for row in codes.data.tolist()]
-    from nodebits.kernels.text import format_rows
+    from nodebits.kernels.text import format_floats, format_rows
 
-    return format_rows(np.asarray(codes), ord(separator)).tobytes().decode().split("\n")[:-1]
+    write, values = format_floats if codes.levels is None else format_rows, np.asarray(codes)
+    texts = run_tasks(lambda rows: write(values[rows], ord(separator)), row_blocks(len(values)))
+    return b"".join(texts).decode().split("\n")[:-1]
 
 
 def _joined(starts: list[Any], ends: list[str]) -> str:
@@ -100,12 +103,13 @@ def _delimited(separator: str) -> Callable[[Embedding], Iterator[str]]:
     def lines(codes: Embedding) -> Iterator[str]:
         yield separator.join(codes.take(slice(0)).columns()) + "\n"
         for chunk in _chunks(codes):
-            quoted: list[str] = []
-            writer = csv.writer(SimpleNamespace(write=quoted.append), delimiter=separator)
-            writer.writerows(zip(tables.cells(chunk.ids)))
-            yield _joined(
-                [cell.removesuffix("\r\n") for cell in quoted], _value_lines(chunk, separator)
-            )
+            ids = chunk.ids.tolist()
+            if chunk.ids.dtype == object and not all(map(_PLAIN_ID.fullmatch, ids)):
+                yield from (
+                    t.partition("\n")[2] for t in tables.delimited([chunk.columns()], separator)
+                )
+            else:
+                yield _joined(ids, _value_lines(chunk, separator))
 
     return lines
 

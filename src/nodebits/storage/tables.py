@@ -1,46 +1,64 @@
-"""Writes named columns as CSV, TSV or Parquet."""
+"""Writes named columns as CSV, TSV or Parquet, through DuckDB."""
 
-import csv
+import glob
 import gzip
-import io
 import os
-import re
-from collections.abc import Iterable
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 
 from nodebits.errors import InputError
+from nodebits.kernels.threads import thread_count
 from nodebits.storage.atomic import replacing
 
 Columns = dict[str, np.ndarray]
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+# An apostrophe goes before text that a spreadsheet would run as a formula, and not before numbers.
+_SPREADSHEET_SAFE = r"""CASE WHEN ascii({0}) IN (9, 13, 43, 45, 61, 64)
+    AND NOT regexp_full_match({0}, '[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?')
+    THEN chr(39) || {0} ELSE nullif({0}, '') END AS {0}"""
 
 
-def spreadsheet_safe(value: Any) -> Any:
-    """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    risky = (
-        isinstance(value, str)
-        and value.startswith(_FORMULA_STARTS)
-        and not _NUMBER.fullmatch(value)
-    )
-    return f"'{value}" if risky else value
+def _copy(query: str, path: Path, options: str, chunk: Columns | None = None, **given: Any) -> None:
+    import duckdb
+
+    settings: dict[str, Any] = {"autoinstall_known_extensions": False, "threads": thread_count()}
+    with duckdb.connect(config=settings | {"temp_directory": ""}) as connection:
+        connection.execute("SET enable_progress_bar = false")
+        if chunk is not None:
+            connection.register("chunk", {name: _for_duckdb(c) for name, c in chunk.items()})
+        try:
+            statement = f"COPY ({query}) TO $path ({options}, USE_TMP_FILE false)"
+            connection.execute(statement, given | {"path": str(path.resolve())})
+        except duckdb.IOException as error:
+            raise OSError(str(error)) from error
 
 
-def cells(column: np.ndarray) -> list[Any]:
-    if column.dtype == object:
-        return list(map(spreadsheet_safe, column.tolist()))
-    return column.astype(str).tolist() if column.dtype == np.float32 else column.tolist()
+def _for_duckdb(column: np.ndarray) -> np.ndarray:
+    if column.dtype != object:
+        return np.ascontiguousarray(column)
+    if set(map(type, values := column.tolist())) == {str}:
+        return column
+    return np.array(["" if value is None else str(value) for value in values], object)
 
 
-def write_delimited(stream: IO[str], chunks: Iterable[Columns], separator: str = ",") -> None:
-    writer = csv.writer(stream, delimiter=separator, lineterminator="\n")
-    for number, chunk in enumerate(chunks):
-        if number == 0:
-            writer.writerow(map(spreadsheet_safe, chunk))
-        writer.writerows(zip(*map(cells, chunk.values()), strict=True))
+def delimited(chunks: Iterable[Columns], separator: str = ",") -> Iterator[str]:
+    """Each chunk as text, the first with a header. The column names are the package's own."""
+    with tempfile.TemporaryDirectory(prefix="nodebits-") as folder:
+        path = Path(folder) / "chunk.csv"
+        for number, chunk in enumerate(chunks):
+            cells = (
+                _SPREADSHEET_SAFE.format(f'"{name}"')
+                if c.dtype == object and len(c)
+                else f'"{name}"'
+                for name, c in chunk.items()
+            )
+            options = f"FORMAT csv, HEADER {not number}, DELIMITER '{separator}'"
+            _copy(f"SELECT {', '.join(cells)} FROM chunk", path, options, chunk)
+            yield path.read_bytes().decode()
 
 
 def open_output(draft: Path, name: str) -> IO[bytes]:
@@ -51,32 +69,18 @@ def open_output(draft: Path, name: str) -> IO[bytes]:
 
 
 def write_parquet(path: Path, chunks: Iterable[Columns], selection: str = "*") -> None:
-    import tempfile
-
-    import duckdb
-
+    """Parquet cannot be appended to, so several chunks are written apart and then joined."""
     with tempfile.TemporaryDirectory(prefix="nodebits-") as folder:
-        settings: dict[str, Any] = {"autoinstall_known_extensions": False, "temp_directory": folder}
-        with duckdb.connect(config=settings) as connection:
-            try:
-                connection.execute("SET enable_progress_bar = false")
-                for number, chunk in enumerate(chunks):
-                    connection.register(
-                        "chunk", {name: _for_duckdb(c) for name, c in chunk.items()}
-                    )
-                    start = "INSERT INTO result" if number else "CREATE TABLE result AS"
-                    connection.execute(f"{start} SELECT {selection} FROM chunk")
-                connection.execute(
-                    "COPY result TO $1 (FORMAT parquet, USE_TMP_FILE false)", [str(path.resolve())]
-                )
-            except duckdb.IOException as error:
-                raise OSError(str(error)) from error
-
-
-def _for_duckdb(column: np.ndarray) -> np.ndarray:
-    if column.dtype != object:
-        return np.ascontiguousarray(column)
-    return np.array(["" if value is None else str(value) for value in column], object)
+        parts = []
+        for number, chunk in enumerate(chunks):
+            parts.append(Path(folder) / f"{number}.parquet")
+            _copy(f"SELECT {selection} FROM chunk", parts[-1], "FORMAT parquet", chunk)
+        if len(parts) > 1:
+            query = "FROM read_parquet($parts, hive_partitioning = false)"
+            _copy(query, path, "FORMAT parquet", parts=[glob.escape(str(p)) for p in parts])
+        else:
+            with parts[0].open("rb") as part, path.open("wb") as target:
+                shutil.copyfileobj(part, target)
 
 
 def write_table(path: str | os.PathLike[str], chunks: Iterable[Columns]) -> None:
@@ -88,5 +92,5 @@ def write_table(path: str | os.PathLike[str], chunks: Iterable[Columns]) -> None
         if name.endswith(".parquet"):
             write_parquet(draft, chunks)
             return
-        with io.TextIOWrapper(open_output(draft, name), "utf-8", newline="") as stream:
-            write_delimited(stream, chunks, "\t" if ".tsv" in name else ",")
+        with open_output(draft, name) as stream:
+            stream.writelines(map(str.encode, delimited(chunks, "\t" if ".tsv" in name else ",")))
