@@ -6,6 +6,10 @@ import shutil
 from pathlib import Path
 
 import pytest
+import typer
+
+import nodebits as nb
+from nodebits.cli import app
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -33,3 +37,13 @@ def test_examples(page, cli, tmp_path, monkeypatch):
 def test_links_lead_somewhere(page):
     for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):
         assert (page.parent / target).exists(), target
+
+
+def test_the_references_are_complete():
+    commands = (ROOT / "docs" / "commands.md").read_text("utf-8")
+    for name, command in typer.main.get_command(app).commands.items():
+        assert f"## {name}\n" in commands
+        flags = [flag for option in command.params for flag in option.opts if flag[0] == "-"]
+        assert [flag for flag in flags if not re.search(rf"{flag}\b(?!-)", commands)] == []
+    api = (ROOT / "docs" / "api.md").read_text("utf-8")
+    assert [name for name in nb.__all__ if f"nb.{name}" not in api] == []

@@ -178,3 +178,23 @@ def test_pgvector(tmp_path, psql):
         np.testing.assert_allclose(
             np.array(found, float), codes.search(codes.select("n3"), 40).distances[0], atol=1e-5
         )
+
+
+def test_every_float_reads_back_exactly(tmp_path):
+    values = (
+        np.random.default_rng(0).integers(2**32, size=(3000, 8), dtype=np.uint32).view(np.float32)
+    )
+    values[~np.isfinite(values)] = 0
+    values[:10] = 10.0 ** np.arange(-45, 35).reshape(10, 8)
+    nb.export(nb.Embedding(values), tmp_path / "codes.csv")
+    read = np.loadtxt(tmp_path / "codes.csv", np.float32, delimiter=",", skiprows=1)
+    assert np.array_equal(read[:, 1:], values)
+
+
+def test_parquet_parts_are_joined_in_order(tmp_path, monkeypatch):
+    import pandas as pd
+
+    monkeypatch.setattr("nodebits.storage.exports._VALUES_PER_PARQUET_PART", 64)
+    codes = nb.Embedding(np.random.default_rng(0).random((200, 4)), [f"n{i}" for i in range(200)])
+    nb.export(codes, tmp_path / "codes.parquet")
+    pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "codes.parquet"), codes.to_pandas())

@@ -140,3 +140,13 @@ assert (codes.search(codes, 5).distances == np.sort((128 - bits @ bits.T) // 2)[
         "NUMBA_CACHE_DIR": str(tmp_path),
     }
     subprocess.run([sys.executable, "-c", program], env=os.environ | generic, check=True)
+
+
+@given(st.integers(1, 210), st.integers(0, 100))
+def test_sparse_products_of_any_width_match_scipy(width, seed):
+    from nodebits.features.algebra import multiply
+
+    rng = np.random.default_rng(seed)
+    matrix = sp.random_array((40, 90), density=0.1, format="csr", dtype=np.float32, rng=rng)
+    dense = rng.random((90, width), np.float32)
+    assert np.allclose(multiply(matrix, dense), matrix @ dense, atol=1e-5)

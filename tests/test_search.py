@@ -117,3 +117,14 @@ def test_integer_ids_are_found_by_number_or_text():
 def test_bad_input_is_named(action, message):
     with pytest.raises(nb.InputError, match=message):
         action(nb.Embedding(np.ones((3, 8)), levels=2))
+
+
+@pytest.mark.parametrize("levels", [9, 15])
+def test_many_queries_with_many_levels_are_exact(levels):
+    from nodebits.kernels.packing import level_values
+
+    values = np.random.default_rng(0).choice(level_values(levels), (1500, 37))
+    hits = nb.Embedding(values, levels=levels).search(values[:100], 7)
+    distances = -values[:100].astype(int) @ values.T
+    assert np.array_equal(hits.rows, np.argsort(distances, kind="stable")[:, :7])
+    assert np.array_equal(hits.distances, np.sort(distances)[:, :7])

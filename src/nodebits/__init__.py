@@ -14,9 +14,9 @@ if TYPE_CHECKING:
     from nodebits import evaluation as evaluation
     from nodebits.approximate import ApproximateIndex as ApproximateIndex
     from nodebits.embedding import Embedding as Embedding
-    from nodebits.embedding import Hits as Hits
     from nodebits.errors import InputError as InputError
     from nodebits.graph import Graph as Graph
+    from nodebits.hits import Hits as Hits
     from nodebits.large import embed as embed
     from nodebits.loading import load as load
     from nodebits.models.bane import BANE as BANE
@@ -35,7 +35,7 @@ _HOMES = {
     "Embedding": "embedding",
     "Graph": "graph",
     "HierarchicalClassifier": "models.hierarchical",
-    "Hits": "embedding",
+    "Hits": "hits",
     "InputError": "errors",
     "LQANR": "models.lqanr",
     "embed": "large",

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from nodebits.embedding import Embedding, Hits
+from nodebits.embedding import Embedding
 from nodebits.errors import check_integer, check_number, import_extra
+from nodebits.hits import Hits
 from nodebits.kernels import progress
 from nodebits.kernels.blocks import sample_rows
 from nodebits.kernels.rows import row_blocks
@@ -101,6 +102,13 @@ class ApproximateIndex:
             lists = self._nearest_lists(rows[block], self.probes_)
             found.append(scan.nearest_in_lists(min(self.k, len(self._rows)), self._starts, lists))
         nearest, distances = (np.concatenate(parts) for parts in zip(*found, strict=True))
+        if len(short := np.flatnonzero(nearest[:, -1] < 0)):  # their clusters hold too few nodes
+            exact = codes.neighbors(codes.ids[rows[short]], self.k, allowed=self._allowed)
+            found_count = exact.rows.shape[1]
+            nearest[short, :found_count], distances[short, :found_count] = (
+                exact.rows,
+                exact.distances,
+            )
         hits = Hits(codes.ids[nearest], distances, nearest, codes.ids[rows])
         return hits[0] if np.isscalar(ids) else hits
 

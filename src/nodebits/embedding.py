@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from nodebits.errors import InputError, check_choice, check_integer, check_number, import_extra
+from nodebits.errors import InputError, check_choice, check_integer, check_number
+from nodebits.hits import Hits, Tabular
 from nodebits.ids import IdIndex, as_ids, node_ids
 from nodebits.kernels import packing
 from nodebits.kernels.rows import row_blocks
@@ -19,49 +20,8 @@ MAX_DIMENSIONS = 4096
 LEVELS = (2, *range(3, packing.MAX_LEVELS + 1, 2))
 
 
-@dataclass(frozen=True, eq=False)
-class Hits:
-    """Search results, best first: of shape (k,) for one node, and (queries, k) for several.
-
-    ``rows`` are places in the searched embedding. Where one query has fewer results than the
-    others, its ``rows`` end in -1, and the ids and distances there mean nothing.
-    """
-
-    ids: np.ndarray
-    distances: np.ndarray
-    rows: np.ndarray
-    queries: np.ndarray
-    """The id of each query, or its number if it was given as an array."""
-
-    def __getitem__(self, query: int) -> "Hits":
-        found = self.rows[query] >= 0
-        parts = (self.ids, self.distances, self.rows)
-        ids, distances, rows = (part[query][found] for part in parts)
-        return Hits(ids, distances, rows, self.queries[[query]])
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def columns(self) -> dict[str, np.ndarray]:
-        """One row for each result: ``id``, ``rank``, ``neighbor`` and ``distance``."""
-        found = np.atleast_2d(self.rows >= 0)
-        query, rank = np.nonzero(found)
-        return {
-            "id": self.queries[query],
-            "rank": rank + 1,
-            "neighbor": np.atleast_2d(self.ids)[found],
-            "distance": np.atleast_2d(self.distances)[found],
-        }
-
-    def to_pandas(self) -> Any:
-        return import_extra("pandas", "frames").DataFrame(self.columns())
-
-    def to_polars(self) -> Any:
-        return _polars_frame(self.columns())
-
-
 @dataclass(init=False, repr=False, eq=False)
-class Embedding:
+class Embedding(Tabular):
     """A code for each node: binary, low-bit or float.
 
     Distance is the Hamming count for binary codes, minus the integer inner product for low-bit
@@ -256,14 +216,3 @@ class Embedding:
 
         run_tasks(turn, row_blocks(len(self)))
         return {"id": self.ids} | {f"x_{place}": column for place, column in enumerate(values)}
-
-    def to_pandas(self) -> Any:
-        return import_extra("pandas", "frames").DataFrame(self.columns())
-
-    def to_polars(self) -> Any:
-        return _polars_frame(self.columns())
-
-
-def _polars_frame(columns: dict[str, np.ndarray]) -> Any:
-    plain = {name: c.tolist() if c.dtype == object else c for name, c in columns.items()}
-    return import_extra("polars", "frames").DataFrame(plain)

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from nodebits.embedding import Embedding, Hits
+from nodebits.embedding import Embedding
 from nodebits.graph import Graph
+from nodebits.hits import Hits
 
 
 def recommend_links(graph: Graph, codes: Embedding, ids: Any, k: int, allowed: Any) -> Hits:

@@ -12,7 +12,7 @@ from nodebits.cli.output import check_output, note, print_table, working, write_
 from nodebits.errors import InputError, check_integer
 
 if TYPE_CHECKING:
-    from nodebits.embedding import Hits
+    from nodebits.hits import Hits
     from nodebits.loading import SavedModel
 
 _RESULTS_PER_CHUNK = 2**21

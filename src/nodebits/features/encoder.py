@@ -70,14 +70,7 @@ class FeatureEncoder:
             if _rows_differ(sample):
                 return encoder, features, sample
             features = None
-        table = _as_table(features)
-        if table.columns:
-            encoder.blocks, encoder.unused = choose_blocks(table, table[rows])
-        singles = sum(isinstance(block, NumberBlock | CategoryBlock) for block in encoder.blocks)
-        if degree and singles >= _COLUMNS_FOR_DEGREE and encoder.matrix_width is None:
-            table = Table(table.columns | {_DEGREE: np.log1p(neighbour_counts(graph))})
-            encoder.blocks.append(NumberBlock.fit_linear(table[rows], _DEGREE))
-        sample = table[rows]
+        table, sample = encoder._fit_columns(graph, _as_table(features), rows, degree)
         parts = [block.encode(sample) for block in encoder.blocks]
         if sum(part.shape[1] for part in parts) < enough:
             encoder.landmarks = Landmarks.fit(graph, window, rng)
@@ -86,15 +79,33 @@ class FeatureEncoder:
             table = Table(table.columns | {_STRUCTURE: encoder.landmarks.describe(graph)})
             parts.append(table[_STRUCTURE][rows])
         if len(parts) > 1:
-            for block, part in zip(encoder.blocks, parts, strict=True):
-                scalar = isinstance(block, NumberBlock | CategoryBlock)
-                weighting = None if scalar else Weighting.fit(part, reweigh=True)
-                encoder.weightings.append(weighting)
-                if weighting is None or block.names == [_STRUCTURE]:
-                    encoder.scales.append(_DEGREE_SCALE if block.names == [_DEGREE] else 1.0)
-                else:
-                    encoder.scales.append(_balance(weighting.apply(part), rng))
+            encoder._fit_balance(parts, rng)
         return encoder, table, encoder._join(parts) if parts else None
+
+    def _fit_columns(
+        self, graph: Graph, table: Table, rows: np.ndarray, degree: bool
+    ) -> tuple[Table, Table]:
+        """Choose the blocks. Returns the table, with any column for degree, and its sample."""
+        sample = table[rows]
+        if table.columns:
+            self.blocks, self.unused = choose_blocks(table, sample)
+        singles = sum(isinstance(block, NumberBlock | CategoryBlock) for block in self.blocks)
+        if not degree or singles < _COLUMNS_FOR_DEGREE or self.matrix_width is not None:
+            return table, sample
+        degrees = np.log1p(neighbour_counts(graph))
+        sample = Table(sample.columns | {_DEGREE: degrees[rows]})
+        self.blocks.append(NumberBlock.fit_linear(sample, _DEGREE))
+        return Table(table.columns | {_DEGREE: degrees}), sample
+
+    def _fit_balance(self, parts: list[Any], rng: np.random.Generator) -> None:
+        for block, part in zip(self.blocks, parts, strict=True):
+            scalar = isinstance(block, NumberBlock | CategoryBlock)
+            weighting = None if scalar else Weighting.fit(part, reweigh=True)
+            self.weightings.append(weighting)
+            if weighting is None or block.names == [_STRUCTURE]:
+                self.scales.append(_DEGREE_SCALE if block.names == [_DEGREE] else 1.0)
+            else:
+                self.scales.append(_balance(weighting.apply(part), rng))
 
     @property
     def is_balanced(self) -> bool:

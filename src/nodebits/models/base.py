@@ -6,9 +6,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from nodebits.embedding import MAX_DIMENSIONS, Embedding, Hits
+from nodebits.embedding import MAX_DIMENSIONS, Embedding
 from nodebits.errors import InputError, check_integer
 from nodebits.graph import Graph
+from nodebits.hits import Hits
 from nodebits.kernels.threads import single_threaded_blas
 from nodebits.recommend import recommend_links
 from nodebits.selection import matching_nodes

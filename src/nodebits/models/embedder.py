@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from nodebits.embedding import Embedding, Hits
+from nodebits.embedding import Embedding
 from nodebits.errors import InputError, check_choice, check_integer, check_number
 from nodebits.features.encoder import FeatureEncoder
 from nodebits.features.projection import Projection
 from nodebits.features.propagation import HopMix, side_by_side
 from nodebits.graph import Graph
+from nodebits.hits import Hits
 from nodebits.kernels import progress
 from nodebits.kernels.blocks import map_rows, sample_rows
 from nodebits.kernels.threads import single_threaded_blas

@@ -50,7 +50,7 @@ def read_graph(
     if is_path(edges):
         edges, packed_with = split_archive(find_files(edges))
         sources = sources or [(None, file) for file in packed_with]
-    for source in (edges, *(source for _, source in sources)):
+    for source in (edges, *(source for _, source in sources)) if settings.runner else ():
         if not isinstance(source, File) or "parquet" not in (settings.format, source.format):
             check_read_whole(
                 str(source) if isinstance(source, File) else "The input",

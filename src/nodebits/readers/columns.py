@@ -1,5 +1,6 @@
-"""Joins node tables by id, and sets apart the columns that must not become features."""
+"""Joins node tables by id, into features, labels and names."""
 
+import itertools
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,17 +11,13 @@ from nodebits.conditions import Condition
 from nodebits.errors import InputError
 from nodebits.ids import IdIndex, as_text, is_blank, object_array
 from nodebits.kernels.shards import first_row, form, gather_shards, join_rows, whole
-from nodebits.readers import names
-from nodebits.readers.nodes import LABEL_NAMES, named_column
+from nodebits.readers.column_roles import find_roles, unwanted_columns
+from nodebits.readers.nodes import named_column
 from nodebits.readers.options import ReadOptions
 from nodebits.readers.parts import NodeTable
 from nodebits.table import Table, Tokens, find_column, is_text, place_rows
 
-_COLOURS = ({"r", "g", "b"}, {"color"}, {"colour"})
-_DRAWING = {"x", "y", "z", "r", "g", "b", "color", "colour", "size"}
 _LARGEST_VALUE = 1e30
-_NAME_SAMPLE = 100_000
-_NAME_LIKE = 0.8  # the share of distinct values above which a column names its nodes
 
 
 def _differs(column: Any, first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -88,7 +85,7 @@ class JoinedColumns:
         ]
         self.notes += table.notes
         columns = dict(table.columns)
-        roles = self._find_roles(table)
+        roles = find_roles(table, self.options, self.role_names)
         for role, name in roles.items():
             column = table.ids if name == table.id_name else whole(columns[name])
             placed = place_rows(
@@ -100,7 +97,11 @@ class JoinedColumns:
                     f"{table.where} and an earlier table give a node different {role}s in {name!r}."
                 )
             self.roles[role], self.role_names[role] = merged, name
-        for name in self._unwanted(table, list(roles.values())):
+        unwanted = unwanted_columns(table, self.options, list(roles.values()))
+        self.notes += [
+            f"Not used as features ({why}): {', '.join(n)}." for why, n in unwanted.items()
+        ]
+        for name in itertools.chain(roles.values(), *unwanted.values()):
             columns.pop(name, None)
         if columns:
             _refuse_infinity(table, Table(columns))
@@ -120,66 +121,6 @@ class JoinedColumns:
             )
         self.columns[name] = column
         self.matrix = name if table.is_matrix else self.matrix
-
-    def _find_roles(self, table: NodeTable) -> dict[str, str]:
-        options, available = self.options, list(table.columns)
-        asked = {"label": named_column(options.label, available)}
-        asked["name"] = named_column(options.name, [table.id_name, *available])
-        roles = {role: name for role, name in asked.items() if name is not None}
-        taken = {
-            *roles.values(),
-            *(named_column(n, available) for n in (*options.include, *options.exclude)),
-        }
-        for name in (
-            ()
-            if options.later and not table.is_matrix
-            else (name for name in available if name not in taken)
-        ):
-            plain = names.plain(name) if name[0] not in "~:" else ""  # ~label is a node's type
-            if plain in LABEL_NAMES or plain == "name" or plain.endswith("_name"):
-                role = (
-                    "name"
-                    if _names_nodes(table, name)
-                    else "label"
-                    if plain in LABEL_NAMES
-                    else None
-                )
-                if (
-                    role
-                    and getattr(options, role) is None
-                    and self.role_names.get(role, name) == name
-                ):
-                    roles.setdefault(role, name)
-        return roles
-
-    def _unwanted(self, table: NodeTable, roles: list[str]) -> list[str]:
-        """The columns to drop now. Those that the options drop go later, after any filter."""
-        included = {named_column(name, list(table.columns)) for name in self.options.include}
-        free = {
-            name: names.plain(name) for name in table.columns if name not in (*roles, *included)
-        }
-        if self.options.later:
-            return roles
-        present = {*free.values(), *map(names.plain, table.skipped)}
-        drawn = any(colour <= present for colour in _COLOURS) and (
-            {"x", "y"} <= present or _COLOURS[0] <= present
-        )
-        reasons = {
-            "drawing": [name for name, plain in free.items() if drawn and plain in _DRAWING],
-            "a name or label": [
-                name
-                for name, plain in free.items()
-                if name[0] not in "~:"
-                and (
-                    plain in LABEL_NAMES
-                    or (plain.split("_")[-1] == "name" and _names_nodes(table, name))
-                )
-            ],
-        }
-        self.notes += [
-            f"Not used as features ({why}): {', '.join(n)}." for why, n in reasons.items() if n
-        ]
-        return roles + [name for dropped in reasons.values() for name in dropped]
 
     def finish(self, kinds: np.ndarray | None) -> tuple[Any, np.ndarray]:
         """The features, and which nodes pass the filter."""
@@ -226,18 +167,6 @@ class JoinedColumns:
             for column in self.columns
             if any(named_column(name, [column]) for name in wanted)
         ]
-
-
-def _names_nodes(table: NodeTable, name: str) -> bool:
-    """Whether the values are nearly all different, as names are and classes are not."""
-    column, plain = table.columns[name], names.plain(name)
-    if table.is_matrix or not (is_text(column) or getattr(column, "dtype", None) == np.int64):
-        return False
-    if plain != "label" and plain in (*LABEL_NAMES, "name"):
-        return plain == "name"
-    sample = column[np.arange(0, len(column), len(column) // _NAME_SAMPLE + 1)]
-    values = [as_text(value) for value in sample if not is_blank(value)]
-    return len(set(values)) > _NAME_LIKE * len(values) and (plain != "label" or len(values) >= 5)
 
 
 def _too_large(column: Any) -> Any:

@@ -8,11 +8,12 @@ import numpy as np
 from nodebits.errors import InputError
 from nodebits.readers import names
 from nodebits.readers.chunks import load_table
+from nodebits.readers.database import open_database
 from nodebits.readers.files import File
 from nodebits.readers.numbering import number_ends
 from nodebits.readers.options import ReadOptions
 from nodebits.readers.parts import EdgeColumns, EdgeList
-from nodebits.readers.tables import RawTable, open_database, open_typed
+from nodebits.readers.tables import RawTable, open_typed
 from nodebits.readers.text import TextTable
 from nodebits.table import column_key, find_column
 

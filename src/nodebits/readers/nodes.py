@@ -11,11 +11,12 @@ from nodebits.errors import InputError
 from nodebits.ids import IdIndex, as_ids, sorted_ids
 from nodebits.readers import names
 from nodebits.readers.chunks import check_read_whole, load_table
+from nodebits.readers.database import open_database
 from nodebits.readers.files import File
 from nodebits.readers.lists import count_tokens
 from nodebits.readers.options import ReadOptions
 from nodebits.readers.parts import NodeTable
-from nodebits.readers.tables import RawTable, open_database, open_typed
+from nodebits.readers.tables import RawTable, open_typed
 from nodebits.readers.text import TextTable
 from nodebits.readers.values import Spelling, type_values
 from nodebits.table import column_key, find_column, is_number

@@ -1,14 +1,9 @@
-"""Tables inside DuckDB: the connection, typed columns out, and Parquet and data frames in."""
+"""Tables inside DuckDB: typed columns out, and Parquet and data frames in."""
 
-import errno
 import glob
-import os
 import re
 import shutil
-import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,9 +11,9 @@ from typing import Any
 import duckdb
 import numpy as np
 
-from nodebits.errors import InputError, WriteError
+from nodebits.errors import InputError
 from nodebits.ids import as_ids
-from nodebits.kernels.threads import thread_count
+from nodebits.readers.database import Database
 from nodebits.readers.files import File
 from nodebits.readers.layout import MAX_COLUMNS
 from nodebits.readers.lists import deciding_lists
@@ -28,42 +23,7 @@ from nodebits.table import Column, Table
 
 _NUMERIC_TYPE = re.compile(r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|DOUBLE|BOOLEAN|DECIMAL\(.*\)")
 _VECTOR_TYPE = re.compile(r"(FLOAT|DOUBLE)\[\d*\]")
-_LEAST_MEMORY = 2**28  # for each of DuckDB's threads
 _INTEGER_TYPE = re.compile(r"U?(TINY|SMALL)INT|U?INTEGER|BIGINT")
-
-
-@dataclass
-class Database:
-    connection: duckdb.DuckDBPyConnection
-    folder: Path
-
-    def run(self, query: str, **parameters: Any) -> duckdb.DuckDBPyConnection:
-        return self.connection.execute(query, parameters or None)
-
-    def arrays(self, query: str) -> list[Any]:
-        return list(self.connection.sql(query).fetchnumpy().values())
-
-
-@contextmanager
-def open_database(where: str, limits: Any = None) -> Iterator[Database]:
-    """``limits`` has a runner's ``memory`` and ``scratch``."""
-    settings: dict[str, Any] = {"autoinstall_known_extensions": False, "threads": thread_count()}
-    settings |= {"python_enable_replacements": False, "pandas_analyze_sample": 100_000}
-    if limits is not None:
-        settings["memory_limit"] = f"{max(limits.memory * 2 // 3, _LEAST_MEMORY)}B"
-        settings["threads"] = min(thread_count(), limits.memory // _LEAST_MEMORY or 1)
-    scratch = None if limits is None else limits.scratch
-    with tempfile.TemporaryDirectory(prefix="nodebits-", dir=scratch) as folder:
-        try:
-            with duckdb.connect(config=settings | {"temp_directory": folder}) as connection:
-                connection.execute("SET enable_progress_bar = false")
-                yield Database(connection, Path(folder))
-        except (duckdb.Error, OSError) as error:
-            if os.strerror(errno.ENOSPC) in str(error):
-                raise WriteError(
-                    f"The disk of {Path(folder).parent} filled while {where} was read."
-                ) from error
-            raise InputError(f"Cannot read {where}: {str(error).splitlines()[0]}") from error
 
 
 class RawTable:

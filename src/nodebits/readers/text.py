@@ -13,10 +13,11 @@ import duckdb
 
 from nodebits.errors import InputError
 from nodebits.ids import as_integer
+from nodebits.readers.database import Database
 from nodebits.readers.files import File
 from nodebits.readers.layout import MAX_LINE_LENGTH, Layout, find_layout, is_comment
 from nodebits.readers.options import ReadOptions
-from nodebits.readers.tables import Database, RawTable
+from nodebits.readers.tables import RawTable
 from nodebits.readers.values import Spelling, decimal_mark
 
 _HEAD_LINES, _HEAD_CHARACTERS = 500, 300_000

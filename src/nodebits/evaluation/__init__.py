@@ -1,0 +1,91 @@
+"""How good a method's codes are on a graph, beside what could be had for nothing.
+
+docs/evaluation.md states the protocols. Scores are fractions from 0 to 1.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from nodebits.errors import check_choice, check_integer
+from nodebits.evaluation.links import edge_splits, link_protocol, link_results
+from nodebits.evaluation.links import link_prediction as link_prediction
+from nodebits.evaluation.nodes import classification as classification
+from nodebits.evaluation.nodes import free_retrieval, majority, node_splits
+from nodebits.evaluation.nodes import retrieval as retrieval
+from nodebits.evaluation.results import RAW, timed_fit
+from nodebits.evaluation.results import Result as Result
+from nodebits.features.encoder import FeatureEncoder
+from nodebits.features.projection import Weighting
+from nodebits.graph import Graph
+from nodebits.kernels.threads import single_threaded_blas
+from nodebits.splits import EdgeSplit as EdgeSplit
+from nodebits.splits import split_edges as split_edges
+
+TASKS = ("classification", "retrieval", "links")
+
+
+def evaluate(
+    models: Any,
+    graph: Graph,
+    tasks: Sequence[str] | None = None,
+    *,
+    train_share: float = 0.1,
+    k: int = 10,
+    split: str = "random",
+    test_share: float = 0.1,
+    repeats: int = 3,
+    random_state: int = 0,
+) -> list[Result]:
+    """Score one unfitted model, or a dict of them by name, beside the free baselines.
+
+    By default the tasks are all that the graph allows. No model sees a label or a hidden edge.
+    """
+    models = models if isinstance(models, Mapping) else {type(models).__name__: models}
+    tasks = (
+        [tasks]
+        if isinstance(tasks, str)
+        else tasks or (TASKS if graph.labels is not None else ["links"])
+    )
+    for task in tasks:
+        check_choice("A task", task, TASKS)
+    check_integer("repeats", repeats, 1)
+    check_integer("k", k, 1)
+    raw, results = raw_features(graph), []
+    if set(tasks) != {"links"}:
+        node_splits(graph.labels, graph.node_count, train_share, 1, 0)  # fail before the fitting
+        fitted = {name: timed_fit(model, graph) for name, model in models.items()}
+    if "classification" in tasks:
+        settings = (train_share, repeats, random_state)
+        for name, (codes, seconds) in (
+            fitted | ({} if raw is None else {RAW: (raw, None)})
+        ).items():
+            results.append(_named(classification(codes, graph.labels, *settings), name, seconds))
+        results.append(majority(graph, results[-1].protocol, *settings))
+    if "retrieval" in tasks:
+        for name, (codes, seconds) in fitted.items():
+            results.append(
+                _named(retrieval(codes, graph.labels, k, repeats, random_state), name, seconds)
+            )
+        results += free_retrieval(graph, raw, results[-1].protocol, k, random_state)
+    if "links" in tasks:
+        hidden = edge_splits(graph, split, test_share, 0, repeats, random_state)
+        results += link_results(models, hidden, link_protocol(split, test_share), raw, free=True)
+    return results
+
+
+def _named(result: Result, method: str, seconds: float | None) -> Result:
+    result.method, result.fit_seconds = method, seconds
+    return result
+
+
+def raw_features(graph: Graph) -> Any:
+    """The encoded features as unit rows, with nothing from the edges."""
+    if graph.features is None:
+        return None
+    with single_threaded_blas():
+        encoder, inputs, sample = FeatureEncoder.fit(graph, np.random.default_rng(0), enough=0)
+        return (
+            None if sample is None else Weighting.fit(sample, False).apply(encoder.encode(inputs))
+        )

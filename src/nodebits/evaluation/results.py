@@ -1,0 +1,57 @@
+"""One method's scores on one task, and its cost."""
+
+import time
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from nodebits.embedding import Embedding
+from nodebits.graph import Graph
+
+RAW = "raw features"
+
+
+@dataclass
+class Result:
+    """One method on one task, with each metric's score in every repeat."""
+
+    task: str
+    protocol: str
+    method: str
+    bytes_per_node: float | None
+    fit_seconds: float | None = None
+    scores: dict[str, list[float]] = field(default_factory=dict)
+
+    def add(self, repeats: Iterable[Mapping[str, float]]) -> "Result":
+        for scores in repeats:
+            for metric, score in scores.items():
+                self.scores.setdefault(metric, []).append(score)
+        return self
+
+    def mean(self, metric: str) -> float:
+        return float(np.mean(self.scores[metric]))
+
+    def spread(self, metric: str) -> float:
+        """The standard deviation over the repeats."""
+        return float(np.std(self.scores[metric]))
+
+    def to_dict(self) -> dict[str, Any]:
+        summary = {m: {"mean": self.mean(m), "std": self.spread(m)} for m in self.scores}
+        return vars(self) | {"scores": summary, "repeats": len(next(iter(self.scores.values())))}
+
+
+def timed_fit(model: Any, graph: Graph) -> tuple[Any, Any]:
+    from sklearn.base import clone
+
+    start = time.perf_counter()
+    codes = clone(model).fit_transform(graph.replace(labels=None))
+    return codes, time.perf_counter() - start
+
+
+def bytes_per_node(codes: Any) -> float:
+    if isinstance(codes, Embedding):
+        return codes.bytes_per_node
+    return 8 * codes.nnz / codes.shape[0] if sp.issparse(codes) else 4 * codes.shape[1]
