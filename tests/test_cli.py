@@ -193,3 +193,10 @@ def test_two_processes_write_the_same_file(tmp_path):
         command = [sys.executable, "-m", "nodebits", "embed", *GRAPH, "-o", tmp_path / threads]
         subprocess.run(command, env=os.environ | {"NODEBITS_THREADS": threads}, check=True)
     assert (tmp_path / "1").read_bytes() == (tmp_path / "2").read_bytes()
+
+
+def test_an_unknown_id_brings_up_those_that_contain_it(cli, write, tmp_path):
+    cli("embed", write("e.csv", "from,to\nvim,neovim\nvim,nano\n"), "-o", tmp_path / "m.nb")
+    assert (
+        "contain it: 'vim', 'neovim'." in cli("neighbors", tmp_path / "m.nb", "VIM", status=2).err
+    )

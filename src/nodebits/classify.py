@@ -1,17 +1,21 @@
 """Labels the unlabelled nodes, with a classifier trained on the labelled nodes' codes."""
 
+import operator
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from nodebits.embedding import Embedding
 from nodebits.errors import InputError
 from nodebits.ids import object_array
+from nodebits.kernels import progress
 from nodebits.kernels.blocks import map_rows, sample_rows
 from nodebits.kernels.threads import run_tasks, single_threaded_blas
 from nodebits.labels import known_classes
 
-_MOST_TRAINING_ROWS = 100_000
+_MOST_TRAINING_ROWS, _MOST_CHOOSING_ROWS = 100_000, 5000
 _FOLDS = 5
 _STRENGTHS = (0.3, 3, 30)  # logistic regression's C, for codes scaled to length 1
 
@@ -48,15 +52,17 @@ def classify(codes: Embedding, labels: np.ndarray | None, random_state: int = 0)
     from sklearn.multiclass import OneVsRestClassifier
 
     rows, classes, targets = known_classes(labels, len(codes))
-    kept = sample_rows(len(rows), _MOST_TRAINING_ROWS, np.random.default_rng(random_state))
+    rng = np.random.default_rng(random_state)
+    kept = sample_rows(len(rows), _MOST_TRAINING_ROWS, rng)
     values, targets = np.asarray(codes.take(rows[kept]), np.float32), targets[kept]
     if len(values) < 4:
         raise InputError(f"Only {len(values)} nodes have a label, and at least 4 are needed.")
     scale = np.float32(1 / max(np.linalg.norm(values, axis=1).mean(), 1e-12))
     values *= scale
-    folds = list(
-        KFold(min(_FOLDS, len(values)), shuffle=True, random_state=random_state).split(values)
-    )
+
+    def folds(rows: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+        splitter = KFold(min(_FOLDS, len(rows)), shuffle=True, random_state=random_state)
+        return [(rows[train], rows[test]) for train, test in splitter.split(rows)]
 
     def fitted(strength: float, train: np.ndarray) -> LogisticRegression:
         model = LogisticRegression(C=strength, max_iter=500, tol=3e-4)
@@ -64,8 +70,7 @@ def classify(codes: Embedding, labels: np.ndarray | None, random_state: int = 0)
             values[train], targets[train]
         )
 
-    def score(task: tuple[float, tuple[np.ndarray, np.ndarray]]) -> float:
-        strength, (train, test) = task
+    def score(strength: float, train: np.ndarray, test: np.ndarray) -> float:
         alike = np.all(targets[train] == targets[train[0]])
         guess = (
             targets[train[[0] * len(test)]]
@@ -74,12 +79,18 @@ def classify(codes: Embedding, labels: np.ndarray | None, random_state: int = 0)
         )
         return float(f1_score(targets[test], guess, average="micro", zero_division=0))
 
-    with single_threaded_blas():
-        scores = np.reshape(
-            run_tasks(score, [(s, f) for s in _STRENGTHS for f in folds]), (len(_STRENGTHS), -1)
-        )
-        best = int(scores.mean(axis=1).argmax())
-        model = fitted(_STRENGTHS[best], np.arange(len(values)))
+    def run(jobs: list[Any]) -> list[Any]:
+        with single_threaded_blas():
+            return run_tasks(operator.call, jobs)
+
+    with progress.stage("Choosing the classifier's strength"):
+        some = folds(sample_rows(len(values), _MOST_CHOOSING_ROWS, rng))
+        trials = run([partial(score, strength, *fold) for strength in _STRENGTHS for fold in some])
+        strength = _STRENGTHS[np.reshape(trials, (len(_STRENGTHS), -1)).mean(axis=1).argmax()]
+    with progress.stage("Training the classifier"):
+        every = np.arange(len(values))
+        checks = [partial(score, strength, *fold) for fold in folds(every)]
+        model, *scores = run([partial(fitted, strength, every), *checks])
     rest, chances = np.setdiff1d(np.arange(len(codes)), rows), np.empty((0, len(model.classes_)))
     if len(rest):
         chances = map_rows(
@@ -88,4 +99,4 @@ def classify(codes: Embedding, labels: np.ndarray | None, random_state: int = 0)
             size=8192,
         )
     predicted = label_columns(classes[model.classes_], chances, targets.ndim == 2)
-    return Predictions(codes.ids[rest], *predicted, scores[best].tolist(), len(values))
+    return Predictions(codes.ids[rest], *predicted, scores, len(values))

@@ -1,5 +1,6 @@
 """Finds a model's nodes by id, by name or by the values of their columns."""
 
+import heapq
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -27,10 +28,11 @@ def find_node(codes: Embedding, names: np.ndarray | None, wanted: str) -> int:
     if len(rows) > 1:
         ids = ", ".join(map(repr, codes.ids[rows[:10]].tolist()))
         raise InputError(f"{wanted!r} fits {len(rows):,} nodes. Give one of their ids: {ids}.")
-    if not rows and names is not None:
-        alike = [name for name in names if name and wanted.casefold() in name.casefold()][:5]
-        hint = f" Names that contain it: {', '.join(map(repr, alike))}." if alike else ""
-        raise InputError(f"No node has the id or name {wanted!r}.{hint}")
+    known: Any = names if names is not None else codes.ids if codes.ids.dtype == object else []
+    alike = (text for text in known if text and wanted.casefold() in text.casefold())
+    if not rows and ((similar := heapq.nsmallest(5, alike, key=len)) or names is not None):
+        hint = f" These contain it: {', '.join(map(repr, similar))}." if similar else ""
+        raise InputError(f"No node has the id{' or name' * (names is not None)} {wanted!r}.{hint}")
     return rows[0] if rows else int(codes.index.rows(wanted)[0])
 
 

@@ -72,7 +72,7 @@ class Diagnosis:
         well other nodes predict them. docs/methods.md says how the constants were set.
         """
         agreement = self.second_agreement if self.neighbours_differ else self.agreement
-        odds = 0.55 + 20 * agreement * (self.noise / (1 - self.noise)) ** 1.25
+        odds = 0.35 + 20 * agreement * (self.noise / (1 - self.noise)) ** 1.25
         return min(odds / (1 + odds), _MOST_SMOOTHING)
 
     def mix(self, smoothing: float) -> HopMix:
