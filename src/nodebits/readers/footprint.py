@@ -26,13 +26,14 @@ class Footprint:
 
 def parquet_footprint(database: Database, paths: list[Path]) -> tuple[Footprint, list[int]]:
     """With each file's number of rows."""
-    query = """SELECT sum(row_group_num_rows) FILTER (column_id = 0), sum(num_values),
-        sum(total_uncompressed_size), sum(num_values) FILTER (type = 'BYTE_ARRAY')
+    query = """SELECT sum(row_group_num_rows) FILTER (column_id = 0), sum(num_values), sum(CASE type
+        WHEN 'BYTE_ARRAY' THEN 2 * total_uncompressed_size + $string * num_values
+        WHEN 'FLOAT' THEN $number // 2 * num_values ELSE $number * num_values END)
         FROM parquet_metadata($path)"""
-    found = [database.run(query, path=path).fetchall()[0] for path in parquet_patterns(paths)]
-    rows, values, size, strings = ([int(cell or 0) for cell in c] for c in zip(*found, strict=True))
-    memory = _VALUE_BYTES * sum(values) + 2 * sum(size) + _STRING_BYTES * sum(strings)
-    return Footprint(sum(rows), sum(values), memory), rows
+    costs = {"string": _STRING_BYTES, "number": _VALUE_BYTES}
+    found = [database.run(query, path=p, **costs).fetchall()[0] for p in parquet_patterns(paths)]
+    rows, values, memory = ([int(cell or 0) for cell in c] for c in zip(*found, strict=True))
+    return Footprint(sum(rows), sum(values), sum(memory)), rows
 
 
 def footprint(file: File) -> Footprint:
