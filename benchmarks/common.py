@@ -56,7 +56,7 @@ def measured(command):
         while process.poll() is None:
             status = Path(f"/proc/{process.pid}/status").read_text()
             peak = max([peak, *map(int, re.findall(r"RssAnon:\s+(\d+)", status))])
-            time.sleep(0.005)
+            time.sleep(min((time.perf_counter() - start) / 100, 0.05))  # looking takes CPU too
         log.seek(0)
         assert process.returncode == 0, log.read()
     return time.perf_counter() - start, peak * 1024 / 1e6

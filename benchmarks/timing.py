@@ -48,7 +48,7 @@ def table(title, cases):
             seconds.append(best(action))
             peak = memory_in_use("VmHWM") - before
             fastest = min(((best(call), peer) for peer, call in others.items()), default=None)
-            ratios.append(f"{fastest[0] / seconds[-1]:.1f}x" if fastest else "")
+            ratios.append(f"{fastest[0] / seconds[-1]:.2g}x" if fastest else "")
         whole, held = measured([*NODEBITS, *arguments]) if arguments else (None, None)
         command = (f"{whole:.2f}", round(held)) if arguments else ("", "")
         ours, peer = (f"{seconds[1]:.3g}", round(peak)), fastest[1] if fastest else ""

@@ -386,3 +386,17 @@ def test_a_killed_worker_changes_nothing(client, files, tmp_path):
         progress.listener.reset(token)
     assert not victims
     assert np.array_equal(codes.packed, nb.Embedder().fit_transform(nb.read_graph(*files)).packed)
+
+
+@pytest.mark.parametrize("flags", [[], ["--memory", "1GB"]])
+def test_a_pipe_loses_no_row(flags, frames, tmp_path):
+    command = [sys.executable, "-m", "nodebits", "embed", "/dev/stdin", "-o", tmp_path / "m.nb"]
+    subprocess.run([*command, *flags], input=frames[0].to_csv(index=False), text=True, check=True)
+    assert nb.load(tmp_path / "m.nb").graph_.edge_count == nb.read_graph(frames[0]).edge_count
+
+
+def test_an_input_is_never_the_output_and_bad_settings_are_named(files, tmp_path):
+    with pytest.raises(nb.InputError, match="also an input"):
+        nb.embed(*files, output=files[1])
+    with pytest.raises(nb.InputError, match="rank must be"):
+        nb.embed(*files, output=tmp_path / "m.nb", model=nb.BANE(rank="many"))

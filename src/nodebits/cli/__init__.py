@@ -1,5 +1,7 @@
 """The command line. Results go to standard output or -o, and everything else to standard error."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -55,6 +57,10 @@ def _options(
 def main(arguments: list[str] | None = None) -> None:
     from nodebits.cli.output import note
 
+    if arguments is None:
+        # The libraries make many objects that last. Scanning them slows both start and exit.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Results that are piped are UTF-8, whatever the locale.
         sys.stdout.reconfigure(

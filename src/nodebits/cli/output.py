@@ -9,8 +9,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from nodebits.errors import InputError
-
 _QUIET_SECONDS = 1.0  # work that ends sooner shows no bar
 _LOG_SECONDS = 5
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -27,15 +25,10 @@ def note(*lines: str) -> None:
 
 
 def check_output(output: Path | None, *inputs: Any) -> None:
-    """Refuse, before any work, an output that cannot be written or that is one of the inputs."""
     from nodebits.storage.atomic import check_writable
 
     if output is not None:
-        check_writable(output)
-        if output.is_file() and any(Path(p).exists() and output.samefile(p) for p in inputs):
-            raise InputError(
-                f"{output} is also an input, and would be overwritten. Choose another -o."
-            )
+        check_writable(output, *inputs)
 
 
 def print_table(header: list[str], rows: Iterable[Iterable[Any]], left: Iterable[int] = ()) -> None:

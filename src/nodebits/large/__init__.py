@@ -8,8 +8,8 @@ from typing import Any
 
 from sklearn.base import clone
 
-from nodebits.embedding import Embedding
-from nodebits.errors import InputError
+from nodebits.embedding import MAX_DIMENSIONS, Embedding
+from nodebits.errors import InputError, check_integer
 from nodebits.kernels import progress
 from nodebits.kernels.runner import Runner
 from nodebits.large import sizes
@@ -54,8 +54,8 @@ def embed(
     -------
     The codes.
     """
-    check_writable(output)
     model = Embedder() if model is None else clone(model)
+    check_integer("dimensions", model.dimensions, 1, MAX_DIMENSIONS)
     budget = sizes.machine_memory() if memory is None else sizes.parse_size(memory)
     can_shard = isinstance(model, PipelineModel)
     if not can_shard and (memory is not None or client is not None):
@@ -66,6 +66,7 @@ def embed(
     given = [nodes, options.get("source_nodes"), options.get("target_nodes")]
     edge_file, node_files = input_files(edges, given)
     files = [edge_file, *node_files]
+    check_writable(output, *(file.path for file in files if file))
 
     with ExitStack() as stack:
         runner: Runner | None = None
@@ -76,7 +77,9 @@ def embed(
                 return None
             chosen = runner
             if chosen is None:
-                repeatable = None not in (*files, model.random_state)
+                repeatable = model.random_state is not None and all(
+                    f and f.is_lasting for f in files
+                )
                 job = (type(model), model.get_params(), options, tune, codes_only, budget)
                 key = fingerprint(files, job) if repeatable else secrets.token_hex()
                 chosen = stack.enter_context(work_folder(Path(output), work, key, budget))

@@ -15,8 +15,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from nodebits import __version__
 from nodebits.errors import InputError, WriteError
 from nodebits.kernels import progress
@@ -134,8 +132,8 @@ def work_folder(
             keep = any(folder.glob("*.done")) or any(folder.glob("*.parquet"))
             advice = f" Finished work is kept in {root}: the same command resumes it." * keep
             raise WriteError(f"{error}{advice}") from error
-        except (KeyboardInterrupt, MemoryError):
-            keep = True
+        except BaseException as error:
+            keep = not isinstance(error, InputError)
             raise
         finally:
             if not keep:
@@ -144,6 +142,8 @@ def work_folder(
 
 @contextmanager
 def _locked(root: Path) -> Iterator[None]:
+    from filelock import FileLock, Timeout
+
     if root.exists() and not (root / _MARK).exists() and (root.is_file() or any(root.iterdir())):
         raise InputError(f"{root} exists and is not a work folder. Move it, or give --work.")
     lock = FileLock(root / "lock", timeout=0)

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import duckdb
 import scipy.sparse as sp
 
-from nodebits.errors import InputError, WriteError
+from nodebits.errors import InputError, WriteError, check_integer
 from nodebits.graph import Graph
 from nodebits.kernels.shards import form
 from nodebits.readers.files import File
@@ -43,9 +44,15 @@ def format_size(size: float) -> str:
 
 
 def machine_memory() -> int:
-    """80% of the memory, or of a container's limit, as DuckDB finds it."""
+    """80% of the memory, or of a container's limit, as DuckDB finds it; or of ``ulimit -d``."""
     with duckdb.connect() as connection:
-        return parse_size(connection.sql("SELECT current_setting('memory_limit')").fetchall()[0][0])
+        size = parse_size(connection.sql("SELECT current_setting('memory_limit')").fetchall()[0][0])
+    if sys.platform == "linux":
+        import resource
+
+        if (limit := resource.getrlimit(resource.RLIMIT_DATA)[0]) > 0:
+            return min(size, limit * 4 // 5)
+    return size
 
 
 @dataclass(frozen=True)
@@ -87,7 +94,7 @@ class Size:
         return cls(graph.node_count, graph.edge_count, width, any(wide), strings)
 
     def _projected_bytes(self, model: Any) -> int:
-        rank = 128 if hasattr(model, "task") else getattr(model, "rank", 128)
+        rank = 128 if hasattr(model, "task") else check_integer("rank", model.rank, 1)
         full = self.is_wide or self.width < 2 * _FEW_COLUMNS
         links = 256 * (getattr(model, "task", "") == "links")
         return 2 * (rank if full else min(rank, self.width)) + links

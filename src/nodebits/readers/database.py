@@ -43,6 +43,8 @@ def open_database(where: str, limits: Any = None) -> Iterator[Database]:
             with duckdb.connect(config=settings | {"temp_directory": folder}) as connection:
                 connection.execute("SET enable_progress_bar = false")
                 yield Database(connection, Path(folder))
+        except duckdb.InterruptException:
+            raise KeyboardInterrupt from None
         except (duckdb.Error, OSError) as error:
             if os.strerror(errno.ENOSPC) in str(error):
                 raise WriteError(

@@ -60,6 +60,11 @@ class File:
         return sorted(self.path.rglob("*.parquet")) if self.path.is_dir() else [self.path]
 
     @property
+    def is_lasting(self) -> bool:
+        """False of a pipe, which can be read only once."""
+        return self.path.is_file() or self.path.is_dir()
+
+    @property
     def is_plain(self) -> bool:
         return self.member is None and self.path.suffix.lower() != ".gz"
 

@@ -41,7 +41,7 @@ def footprint(file: File) -> Footprint:
         with open_database(str(file)) as database:
             return parquet_footprint(database, file.paths)[0]
     size = file.path.stat().st_size * (1 if file.is_plain else _PACKED_GROWTH)
-    if file.format != "table" or not file.path.is_file():
+    if file.format != "table" or not file.is_lasting:
         return Footprint(0, 0, 4 * size)
     with file.open() as stream:
         head = stream.read(_HEAD_BYTES)

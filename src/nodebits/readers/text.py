@@ -5,8 +5,6 @@ import itertools
 import re
 import shutil
 from collections.abc import Callable
-from functools import cached_property
-from pathlib import Path
 from typing import IO
 
 import duckdb
@@ -66,10 +64,13 @@ class TextTable(RawTable):
         is_header: Callable[[list[str]], bool],
         header: bool | None,
     ) -> None:
-        self.file, self.encoding = file, options.encoding
-        with file.open_text(options.encoding) as text:
+        self.copy = database.folder / "table.txt"
+        with file.open_text(options.encoding) as text:  # only once, since it may be a pipe
             head = _read_head(text, file, options.encoding)
-        self.layout = layout = find_layout(head, is_header, header, str(file))
+            self.layout = layout = find_layout(head, is_header, header, str(file))
+            with self.copy.open("w", encoding="utf-8", newline="") as copy:
+                copy.writelines(["\n"] * layout.skipped_lines + head[layout.skipped_lines :])
+                shutil.copyfileobj(text, copy, 2**20)
         widths = list(map(len, layout.rows))
         width = len(layout.names) if layout.names else max(set(widths), key=widths.count)
         self.is_ragged = layout.separator is None and any(w != width for w in widths)
@@ -90,17 +91,6 @@ class TextTable(RawTable):
             )
         self.rest_of_line = False
         """Whether the last column takes the rest of a line that is split at white space."""
-
-    @cached_property
-    def copy(self) -> Path:
-        path = self.database.folder / "table.txt"
-        with (
-            self.file.open_text(self.encoding) as text,
-            path.open("w", -1, "utf-8", None, "") as copy,
-        ):
-            copy.writelines("\n" for _ in itertools.islice(text, self.layout.skipped_lines))
-            shutil.copyfileobj(text, copy, 2**20)
-        return path
 
     def load(self, wanted: list[int], texts: list[int]) -> None:
         self.types = ["VARCHAR"] * len(self.names)

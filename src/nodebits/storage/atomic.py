@@ -11,9 +11,11 @@ from pathlib import Path
 from nodebits.errors import InputError, WriteError
 
 
-def check_writable(path: str | os.PathLike[str]) -> None:
-    """Refuse a hopeless output before any long work starts."""
+def check_writable(path: str | os.PathLike[str], *inputs: str | os.PathLike[str]) -> None:
+    """Refuse, before any long work, an output that is hopeless or is one of the inputs."""
     target = Path(path).resolve()
+    if target.is_file() and any(Path(p).exists() and target.samefile(p) for p in inputs):
+        raise InputError(f"{path} is also an input, and would be overwritten. Choose another -o.")
     if target.is_dir():
         raise InputError(f"{path} is a folder. Give the name of a file to write.")
     if not target.parent.is_dir():
