@@ -204,9 +204,9 @@ class TextTable(RawTable):
         )
         self.database.run(
             """CREATE TABLE lines AS SELECT words FROM (
-                SELECT string_split(replace(replace(line, chr(9), ' '), $also, ' '), ' ') AS parts,
-                    CASE WHEN list_contains(parts, '')
-                    THEN list_filter(parts, lambda word: word != '') ELSE parts END AS words
+                SELECT list_filter(
+                    string_split(replace(replace(line, chr(9), ' '), $also, ' '), ' '),
+                    lambda word: word != '') AS words
                 FROM raw WHERE CASE WHEN ascii(line) > 37 THEN true
                     ELSE NOT regexp_matches(line, '^\\s*[#%]([\\s#%=-]|$)') END
             ) WHERE len(words) > 0""",

@@ -68,7 +68,7 @@ def export(
                 stream.writelines(text.encode() for text in _TEXT_FORMATS[format](codes))
                 return [path]
         ids_path = path.with_suffix(".ids.csv")
-        tables.write_table(ids_path, ({"id": chunk.ids} for chunk in _chunks(codes)))
+        tables.write_table(ids_path, [{"id": codes.ids}])
         return [path, ids_path]
 
 
