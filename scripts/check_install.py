@@ -41,7 +41,7 @@ def check(origin, extra, folder):
     environment, work = folder / "environment", folder / "work"
     run(sys.executable, "-m", "venv", environment)
     python, pip = environment / "bin" / "python", [environment / "bin" / "pip", "--quiet"]
-    address = f"git+{ROOT.as_uri()}"
+    address = f"git+file://localhost{ROOT}"  # older pip refuses a URL without a host
     if origin == "wheel":
         run(*pip, "wheel", "--no-deps", "--wheel-dir", folder, ROOT)
         address = next(folder.glob("*.whl")).as_uri()

@@ -66,7 +66,11 @@ def test_clicking_and_searching_show_neighbours_and_markup_stays_text(show):
     assert set(page.locator("#map .legendtext").all_text_contents()) == set(MARKUP)
     page.fill("#search", "absent")
     assert "No node" in page.inner_text("#chosen")
-    page.locator("#map .point").first.hover(force=True)
+    for point in page.locator("#map .point").all():  # Plotly misses a hover while it redraws
+        point.hover(force=True)
+        page.wait_for_timeout(200)
+        if page.locator("#map .hovertext").count():
+            break
     page.locator("#map .hovertext").wait_for()
     page.mouse.down()
     page.mouse.up()
