@@ -35,7 +35,7 @@ class ApproximateIndex:
     Attributes
     ----------
     recall_ : the share of results that are as near as the true k-th neighbour, measured on
-        random nodes that played no part in setting the index up
+        random nodes other than those that ``probes_`` was chosen on
     probes_, lists_ : how many clusters a query visits, and how many there are
     """
 

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import scipy.sparse as sp
 
-from nodebits.adjacency import as_csr, clean_adjacency, entry_rows
+from nodebits.adjacency import as_csr, clean_adjacency, entry_rows, symmetric
 from nodebits.errors import InputError
 from nodebits.ids import IdIndex, as_text, is_blank, node_ids, object_array
 from nodebits.labels import as_labels
@@ -98,7 +98,7 @@ class Graph:
 
     def undirected(self) -> sp.csr_array:
         """The adjacency, with the larger of the two directions' weights on both."""
-        return self.adjacency.maximum(self.adjacency.T) if self.directed else self.adjacency
+        return symmetric(self.adjacency) if self.directed else self.adjacency
 
     def subgraph(self, ids: Any) -> "Graph":
         """These nodes, in this order, and the edges between them."""

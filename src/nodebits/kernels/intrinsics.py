@@ -18,6 +18,7 @@ LANES = 64
 """Codes compared at once. A comparison's outcome is one bit each of an int64."""
 
 _STREAM_AHEAD = 1024  # words
+_ROWS_AHEAD = 64  # entries
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
 _VECTOR = ir.VectorType(_I64, LANES)
 
@@ -187,22 +188,21 @@ def add_rows(
     weights: Any,
     start: Any,
     stop: Any,
-    ahead: Any,
     source: Any,
     total: Any,
 ) -> Any:
     """For a constant number of columns: ``total += weights[e] * source[indices[e]]``, in order.
 
     The sums stay in registers from entry ``start`` to ``stop``. Meanwhile the row of the entry
-    that is ``ahead`` further on is prefetched.
+    that is ``_ROWS_AHEAD`` further on is prefetched.
     """
     count, floats = lanes.literal_value, ir.VectorType(ir.FloatType(), lanes.literal_value)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        _, first, _, _, low, high, lead, *_ = arguments
+        _, first, _, _, low, high, *_ = arguments
         rows, scales, matrix, sums = (
             context.make_array(signature.args[p])(context, builder, arguments[p])
-            for p in (2, 3, 7, 8)
+            for p in (2, 3, 6, 7)
         )
         width, item = builder.extract_value(matrix.shape, 1), context.get_data_type(source.dtype)
         item_bytes, last = source.dtype.bitwidth // 8, builder.sub(rows.nitems, _I64(1))
@@ -215,7 +215,7 @@ def add_rows(
         place = builder.bitcast(builder.gep(sums.data, [first]), floats.as_pointer())
         held = cgutils.alloca_once_value(builder, builder.load(place, align=4))
         with cgutils.for_range(builder, high, low) as loop:
-            later = builder.add(loop.index, lead)
+            later = builder.add(loop.index, _I64(_ROWS_AHEAD))
             coming = row_of(builder.select(builder.icmp_signed("<", later, last), later, last))
             for offset in {*range(0, count, 64 // item_bytes), count - 1}:
                 _prefetch(builder, builder.gep(coming, [_I64(offset)]))
@@ -230,5 +230,5 @@ def add_rows(
     if weights.dtype != types.float32 or source.layout != "C":
         return None
     integer = types.int64
-    arguments = (lanes, integer, indices, weights, integer, integer, integer, source, total)
+    arguments = (lanes, integer, indices, weights, integer, integer, source, total)
     return types.void(*arguments), generate

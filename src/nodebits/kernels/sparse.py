@@ -5,8 +5,6 @@ import numpy as np
 from nodebits.kernels.compiler import float_kernel, inlined
 from nodebits.kernels.intrinsics import add_rows
 
-_PREFETCH_AHEAD = 64  # entries
-
 
 @inlined
 def _weighted_sum(
@@ -18,21 +16,21 @@ def _weighted_sum(
     total: np.ndarray,
 ) -> None:
     """Add the source rows that entries ``start`` to ``stop`` name, in tiles of columns."""
-    column, width, ahead = 0, source.shape[1], _PREFETCH_AHEAD
+    column, width = 0, source.shape[1]  # each tile's width must be a literal
     while column + 64 <= width:
-        add_rows(64, column, indices, weights, start, stop, ahead, source, total)
+        add_rows(64, column, indices, weights, start, stop, source, total)
         column += 64
     if column + 32 <= width:
-        add_rows(32, column, indices, weights, start, stop, ahead, source, total)
+        add_rows(32, column, indices, weights, start, stop, source, total)
         column += 32
     while column + 8 <= width:
-        add_rows(8, column, indices, weights, start, stop, ahead, source, total)
+        add_rows(8, column, indices, weights, start, stop, source, total)
         column += 8
     if column + 4 <= width:
-        add_rows(4, column, indices, weights, start, stop, ahead, source, total)
+        add_rows(4, column, indices, weights, start, stop, source, total)
         column += 4
     while column < width:
-        add_rows(1, column, indices, weights, start, stop, ahead, source, total)
+        add_rows(1, column, indices, weights, start, stop, source, total)
         column += 1
 
 

@@ -65,7 +65,7 @@ def _home_of(value: Any) -> int | None:
 
 class ClusterRunner(Runner):
     def __init__(self, client: Any, budget: int | None) -> None:
-        self.client, self._names = client, (f"{secrets.token_hex(8)}{n}" for n in itertools.count())
+        self.client = client
         found = self._live_workers()
         self.addresses, self.workers = sorted(found), len(found)
         limit = min(worker["memory_limit"] or _UNLIMITED_WORKER for worker in found.values())
@@ -91,7 +91,7 @@ class ClusterRunner(Runner):
     def _submit(self, job: Call, home: int, priority: int = 0) -> Any:
         futures: list[Any] = []
         task = Call(job.function, *self._localise(list(job.arguments), home, priority, futures, {}))
-        name = f"{_UNSTOLEN}-0nodebits{next(self._names)}"
+        name = f"{_UNSTOLEN}-0nodebits{secrets.token_hex(12)}"
         place = {"workers": [self.addresses[home]], "allow_other_workers": True}
         return self.client.submit(_work, task, *futures, key=name, priority=priority, **place)
 
