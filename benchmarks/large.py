@@ -15,7 +15,7 @@ from common import NODEBITS, header, measured, row, run
 from distributed import Client, LocalCluster
 
 import nodebits as nb
-from nodebits.kernels import progress
+from nodebits.runtime import progress
 from nodebits.splits import edge_pairs
 
 FOLDER = tempfile.TemporaryDirectory()

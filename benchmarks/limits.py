@@ -7,8 +7,8 @@ from common import header, row, timed
 import nodebits as nb
 from nodebits.features.propagation import Walk
 from nodebits.kernels import intrinsics as ops
-from nodebits.kernels.rows import aligned_empty
-from nodebits.kernels.threads import run_tasks, thread_count
+from nodebits.runtime.rows import aligned_empty
+from nodebits.runtime.threads import run_tasks, thread_count
 
 
 @numba.njit(nogil=True)

@@ -15,9 +15,9 @@ from nodebits.features.algebra import leading_subspace, multiply
 from nodebits.features.projection import Weighting
 from nodebits.features.propagation import HopMix, Walk
 from nodebits.graph import Graph
-from nodebits.kernels import blocks
 from nodebits.kernels.dense import to_fixed, to_float, unit_rows
 from nodebits.kernels.edges import is_symmetric
+from nodebits.runtime import blocks
 
 seeds = st.integers(0, 2**32 - 1)
 

@@ -10,8 +10,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from nodebits.errors import InputError
-from nodebits.kernels.rows import spans
-from nodebits.kernels.shards import first_row, is_sharded, join_rows
+from nodebits.runtime.rows import spans
+from nodebits.runtime.shards import first_row, is_sharded, join_rows
 
 MAX_NODES = 2**31 - 1
 MAX_WEIGHT = 1e24  # times a fixed-point value and a node's degree, it still fits float32

@@ -11,10 +11,10 @@ import numpy as np
 from nodebits.embedding import Embedding
 from nodebits.errors import check_integer, check_number, import_extra
 from nodebits.hits import Hits
-from nodebits.kernels import progress
-from nodebits.kernels.blocks import sample_rows
-from nodebits.kernels.rows import row_blocks
 from nodebits.kernels.search import Scan
+from nodebits.runtime import progress
+from nodebits.runtime.blocks import sample_rows
+from nodebits.runtime.rows import row_blocks
 
 _TRAINING_ROWS_PER_LIST = 40
 _TEST_QUERIES = 1000

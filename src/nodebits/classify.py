@@ -10,10 +10,10 @@ import numpy as np
 from nodebits.embedding import Embedding
 from nodebits.errors import InputError
 from nodebits.ids import object_array
-from nodebits.kernels import progress
-from nodebits.kernels.blocks import map_rows, sample_rows
-from nodebits.kernels.threads import run_tasks, single_threaded_blas
 from nodebits.labels import known_classes
+from nodebits.runtime import progress
+from nodebits.runtime.blocks import map_rows, sample_rows
+from nodebits.runtime.threads import run_tasks, single_threaded_blas
 
 _MOST_TRAINING_ROWS, _MOST_CHOOSING_ROWS = 100_000, 5000
 _FOLDS = 5

@@ -10,8 +10,8 @@ from nodebits.errors import InputError, check_choice, check_integer, check_numbe
 from nodebits.hits import Hits, Tabular
 from nodebits.ids import IdIndex, as_ids, node_ids
 from nodebits.kernels import packing
-from nodebits.kernels.rows import row_blocks
-from nodebits.kernels.threads import run_tasks
+from nodebits.runtime.rows import row_blocks
+from nodebits.runtime.threads import run_tasks
 
 if TYPE_CHECKING:
     from nodebits.kernels.search import Scan

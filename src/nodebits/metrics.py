@@ -7,9 +7,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from nodebits.embedding import Embedding
-from nodebits.kernels.blocks import map_rows, sample_rows
 from nodebits.kernels.edges import shared_neighbour_sums
-from nodebits.kernels.threads import run_tasks
+from nodebits.runtime.blocks import map_rows, sample_rows
+from nodebits.runtime.threads import run_tasks
 
 MOST_QUERIES = 20_000  # retrieval scores are estimated from this many nodes of a larger graph
 HITS_AT = (10, 100)

@@ -11,9 +11,9 @@ import scipy.sparse as sp
 
 from nodebits.adjacency import entry_rows, rows_of_entries
 from nodebits.kernels.edges import count_blocks, group_entries
-from nodebits.kernels.rows import BLOCK_ROWS, aligned_empty, row_blocks, spans
-from nodebits.kernels.runner import Call, Runner
-from nodebits.kernels.shards import (
+from nodebits.runtime.rows import BLOCK_ROWS, aligned_empty, row_blocks, spans
+from nodebits.runtime.runner import Call, Runner
+from nodebits.runtime.shards import (
     Sharded,
     cut_like,
     gather_shards,
@@ -21,7 +21,7 @@ from nodebits.kernels.shards import (
     map_shards,
     plan_bounds,
 )
-from nodebits.kernels.threads import run_tasks
+from nodebits.runtime.threads import run_tasks
 
 ENTRY_BYTES = 32  # the most that a job holds for each entry, which is while they are sorted
 _ROW_BYTES = 128

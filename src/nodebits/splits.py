@@ -9,9 +9,9 @@ import scipy.sparse as sp
 from nodebits.adjacency import entry_rows, pair_keys
 from nodebits.errors import InputError, check_choice, check_number
 from nodebits.graph import Graph
-from nodebits.kernels.blocks import map_rows
 from nodebits.kernels.edges import has_edges, spanning_forest
-from nodebits.kernels.shards import map_shards
+from nodebits.runtime.blocks import map_rows
+from nodebits.runtime.shards import map_shards
 from nodebits.sharded_adjacency import map_adjacency
 
 EDGE_SPLITS = ("random", "connected", "time")

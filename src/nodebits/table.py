@@ -10,9 +10,9 @@ import scipy.sparse as sp
 
 from nodebits.errors import InputError
 from nodebits.ids import IdIndex
-from nodebits.kernels.rows import BLOCK_ROWS, spans
-from nodebits.kernels.runner import Call
-from nodebits.kernels.shards import MAX_SHARDS, Sharded, form, is_sharded, join_rows, view
+from nodebits.runtime.rows import BLOCK_ROWS, spans
+from nodebits.runtime.runner import Call
+from nodebits.runtime.shards import MAX_SHARDS, Sharded, form, is_sharded, join_rows, view
 
 
 def column_key(name: str) -> str:

@@ -9,8 +9,8 @@ from nodebits.baselines.base import Transductive
 from nodebits.errors import check_integer, check_number
 from nodebits.features.algebra import eigen, gram, multiply, orthonormal_columns
 from nodebits.graph import Graph
-from nodebits.kernels import progress
 from nodebits.labels import known_classes, mark_unlabelled
+from nodebits.runtime import progress
 
 _FIRST_STEPS, _LATER_STEPS, _SPARE_COLUMNS = 12, 3, 20
 

@@ -9,8 +9,8 @@ import torch
 from torch import nn
 from torch_geometric.nn import VGAE, GCNConv, SAGEConv, SimpleConv
 
-from nodebits.kernels import progress
-from nodebits.kernels.blocks import sample_rows
+from nodebits.runtime import progress
+from nodebits.runtime.blocks import sample_rows
 
 _PAIRS_PER_EPOCH = 50_000
 

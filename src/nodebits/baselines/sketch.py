@@ -12,9 +12,9 @@ from nodebits.features.encoder import FeatureEncoder
 from nodebits.features.projection import Projection, Weighting
 from nodebits.features.propagation import MAX_HOPS
 from nodebits.graph import Graph
-from nodebits.kernels.blocks import map_rows
 from nodebits.models.base import Model, as_graph, outline
 from nodebits.models.pipeline import SOURCE_CLASSES, Source
+from nodebits.runtime.blocks import map_rows
 
 _DENSITY = 1 / 3  # of R, as Achlioptas (2003) has it
 

@@ -13,8 +13,8 @@ from nodebits.errors import check_integer, check_number
 from nodebits.features.algebra import eigen, gram, leading_subspace, multiply, orthonormal_columns
 from nodebits.features.propagation import Walk
 from nodebits.graph import Graph
-from nodebits.kernels import progress
 from nodebits.kernels.dense import unit_rows
+from nodebits.runtime import progress
 
 _ROUNDS, _SOLVER_STEPS = 5, 15
 

@@ -10,11 +10,11 @@ import scipy.sparse as sp
 from nodebits.baselines.base import Transductive
 from nodebits.errors import check_integer, check_number, import_extra
 from nodebits.graph import Graph
-from nodebits.kernels import progress
-from nodebits.kernels.blocks import map_rows
-from nodebits.kernels.rows import row_blocks
-from nodebits.kernels.threads import thread_count
 from nodebits.kernels.walks import random_walks, running_weights
+from nodebits.runtime import progress
+from nodebits.runtime.blocks import map_rows
+from nodebits.runtime.rows import row_blocks
+from nodebits.runtime.threads import thread_count
 
 _WALKS_AT_ONCE = 2**16
 

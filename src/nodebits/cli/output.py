@@ -115,7 +115,7 @@ class _Log:
 @contextmanager
 def working() -> Iterator[None]:
     """Show progress, and say so when kernels are being compiled."""
-    from nodebits.kernels import progress
+    from nodebits.runtime import progress
 
     bar = _Bar()
     timer = threading.Timer(_QUIET_SECONDS, bar.start)

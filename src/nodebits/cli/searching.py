@@ -70,8 +70,8 @@ class Query:
     def _all(
         self, saved: "SavedModel", search: Callable[[Any], "Hits"]
     ) -> Iterator[dict[str, Any]]:
-        from nodebits.kernels import progress
-        from nodebits.kernels.rows import row_blocks
+        from nodebits.runtime import progress
+        from nodebits.runtime.rows import row_blocks
 
         ids = saved.embedding.ids
         blocks = row_blocks(len(ids), max(_RESULTS_PER_CHUNK // min(self.k, len(ids)), 1))

@@ -19,7 +19,7 @@ from nodebits.evaluation.results import Result as Result
 from nodebits.features.encoder import FeatureEncoder
 from nodebits.features.projection import Weighting
 from nodebits.graph import Graph
-from nodebits.kernels.threads import single_threaded_blas
+from nodebits.runtime.threads import single_threaded_blas
 from nodebits.splits import EdgeSplit as EdgeSplit
 from nodebits.splits import split_edges as split_edges
 

@@ -9,7 +9,7 @@ from nodebits import metrics
 from nodebits.errors import check_integer
 from nodebits.evaluation.results import RAW, Result, bytes_per_node, timed_fit
 from nodebits.graph import Graph
-from nodebits.kernels.blocks import map_rows
+from nodebits.runtime.blocks import map_rows
 from nodebits.splits import EdgeSplit, split_edges
 
 

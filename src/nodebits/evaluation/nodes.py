@@ -11,10 +11,10 @@ from nodebits.embedding import Embedding
 from nodebits.errors import check_integer, check_number
 from nodebits.evaluation.results import RAW, Result, bytes_per_node
 from nodebits.graph import Graph
-from nodebits.kernels import progress
-from nodebits.kernels.blocks import map_rows, sample_rows
-from nodebits.kernels.threads import run_tasks, single_threaded_blas
 from nodebits.labels import known_classes
+from nodebits.runtime import progress
+from nodebits.runtime.blocks import map_rows, sample_rows
+from nodebits.runtime.threads import run_tasks, single_threaded_blas
 from nodebits.splits import split_rows
 
 MOST_LABELLED = 200_000  # more labelled nodes than this are sampled for classification

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from nodebits.kernels.blocks import map_rows, sum_rows
-from nodebits.kernels.rows import row_blocks
 from nodebits.kernels.sparse import multiply_rows
-from nodebits.kernels.threads import run_tasks
+from nodebits.runtime.blocks import map_rows, sum_rows
+from nodebits.runtime.rows import row_blocks
+from nodebits.runtime.threads import run_tasks
 
 _NEGLIGIBLE = 1e-12  # relative size of a Gram eigenvalue that is only float32 rounding
 

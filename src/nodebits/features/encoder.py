@@ -16,10 +16,10 @@ from nodebits.features.propagation import neighbour_counts
 from nodebits.features.roles import choose_blocks
 from nodebits.features.structure import Landmarks
 from nodebits.graph import Graph
-from nodebits.kernels import progress
-from nodebits.kernels.blocks import map_rows, sample_rows
-from nodebits.kernels.rows import BLOCK_ROWS
-from nodebits.kernels.shards import view, whole
+from nodebits.runtime import progress
+from nodebits.runtime.blocks import map_rows, sample_rows
+from nodebits.runtime.rows import BLOCK_ROWS
+from nodebits.runtime.shards import view, whole
 from nodebits.table import Table
 
 SAMPLE_ROWS = 2**15

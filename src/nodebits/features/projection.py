@@ -8,9 +8,9 @@ import scipy.sparse as sp
 
 from nodebits.adjacency import as_dense
 from nodebits.features.algebra import leading_subspace, multiply
-from nodebits.kernels.blocks import sample_rows
 from nodebits.kernels.dense import to_fixed, unit_rows
 from nodebits.kernels.sparse import weigh_rows
+from nodebits.runtime.blocks import sample_rows
 
 MAX_SPARSE_COLUMNS = 2**17  # the commonest are kept, which bounds a model's size
 _ROWS_PER_COLUMN, _FEWEST_ROWS = 16, 8192  # enough to find the leading directions

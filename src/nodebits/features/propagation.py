@@ -8,12 +8,13 @@ import numpy as np
 import scipy.sparse as sp
 
 from nodebits.graph import Graph
-from nodebits.kernels import progress
-from nodebits.kernels.blocks import map_rows
 from nodebits.kernels.dense import to_fixed, to_float
 from nodebits.kernels.edges import damp_hubs
-from nodebits.kernels.rows import aligned_empty, row_blocks
-from nodebits.kernels.shards import (
+from nodebits.kernels.sparse import hop_rows
+from nodebits.runtime import progress
+from nodebits.runtime.blocks import map_rows
+from nodebits.runtime.rows import aligned_empty, row_blocks
+from nodebits.runtime.shards import (
     Entire,
     cut_like,
     gather_shards,
@@ -22,8 +23,7 @@ from nodebits.kernels.shards import (
     split_columns,
     whole,
 )
-from nodebits.kernels.sparse import hop_rows
-from nodebits.kernels.threads import run_tasks
+from nodebits.runtime.threads import run_tasks
 from nodebits.sharded_adjacency import with_data
 
 MAX_HOPS = 64

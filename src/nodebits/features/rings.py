@@ -8,11 +8,11 @@ import scipy.sparse as sp
 
 from nodebits.adjacency import as_dense
 from nodebits.features.algebra import multiply
-from nodebits.kernels import progress
-from nodebits.kernels.blocks import map_rows, sample_rows
 from nodebits.kernels.rings import sample_rings
-from nodebits.kernels.rows import row_blocks
-from nodebits.kernels.threads import run_tasks
+from nodebits.runtime import progress
+from nodebits.runtime.blocks import map_rows, sample_rows
+from nodebits.runtime.rows import row_blocks
+from nodebits.runtime.threads import run_tasks
 
 EXACT_RING_EDGES, EXACT_ROW_EDGES = 2**18, 4096
 BOUNDED_RING_EDGES, BOUNDED_SAMPLES = 256, 32

@@ -13,7 +13,7 @@ from nodebits.features.blocks import (
     VectorBlock,
 )
 from nodebits.features.words import is_phrase, words
-from nodebits.kernels.shards import whole
+from nodebits.runtime.shards import whole
 from nodebits.table import Table, Tokens, column_key, is_number
 
 MANY_NUMBERS = 24  # more number columns than this are taken as one vector

@@ -15,10 +15,10 @@ import numpy as np
 from nodebits.features.propagation import Walk, neighbour_counts
 from nodebits.graph import Graph
 from nodebits.ids import IdIndex, as_integer
-from nodebits.kernels import progress
-from nodebits.kernels.blocks import map_rows
 from nodebits.kernels.dense import unit_rows
-from nodebits.kernels.shards import cut_like
+from nodebits.runtime import progress
+from nodebits.runtime.blocks import map_rows
+from nodebits.runtime.shards import cut_like
 
 _MOST_LANDMARKS, _FEWEST_LANDMARKS = 1024, 128
 _LANDMARK_CELLS = 2**25  # nodes x landmarks, above which fewer landmarks are used

@@ -1,1 +1,1 @@
-"""Numba functions on plain arrays, and the runner that spreads them over blocks of rows."""
+"""Numba functions on plain arrays."""

@@ -6,7 +6,7 @@ from typing import Any
 import numba
 from numba.core import event
 
-from nodebits.kernels import progress
+from nodebits.runtime import progress
 
 
 class _CompileListener(event.Listener):

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from nodebits.kernels.packing import magnitude_count, plane_count, unpack
-from nodebits.kernels.rows import row_blocks, spans
 from nodebits.kernels.scan import scan_planes, scan_products
-from nodebits.kernels.threads import run_tasks, single_threaded_blas, thread_count
+from nodebits.runtime.rows import row_blocks, spans
+from nodebits.runtime.threads import run_tasks, single_threaded_blas, thread_count
 
 _NONE = np.empty(0, np.int64)
 _FARTHEST = 2**31 - 1

@@ -10,8 +10,6 @@ from sklearn.base import clone
 
 from nodebits.embedding import MAX_DIMENSIONS, Embedding
 from nodebits.errors import InputError, check_integer
-from nodebits.kernels import progress
-from nodebits.kernels.runner import Runner
 from nodebits.large import sizes
 from nodebits.large.folder import DiskRunner, fingerprint, work_folder
 from nodebits.large.layout import in_shards
@@ -20,6 +18,8 @@ from nodebits.models import tuning
 from nodebits.models.embedder import Embedder
 from nodebits.models.pipeline import PipelineModel
 from nodebits.readers import input_files, read_graph
+from nodebits.runtime import progress
+from nodebits.runtime.runner import Runner
 from nodebits.storage.atomic import check_writable
 
 

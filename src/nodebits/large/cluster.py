@@ -15,9 +15,9 @@ from typing import Any
 
 from nodebits import __version__
 from nodebits.errors import InputError, import_extra
-from nodebits.kernels import progress
-from nodebits.kernels.runner import Call, Kept, Runner, evaluate
-from nodebits.kernels.threads import thread_limit
+from nodebits.runtime import progress
+from nodebits.runtime.runner import Call, Kept, Runner, evaluate
+from nodebits.runtime.threads import thread_limit
 from nodebits.table import Table, Tokens
 
 distributed = import_extra("distributed", "cluster")

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from nodebits.graph import Graph
-from nodebits.kernels.rows import BLOCK_ROWS
-from nodebits.kernels.runner import Runner
-from nodebits.kernels.shards import cut, is_sharded, plan_bounds
+from nodebits.runtime.rows import BLOCK_ROWS
+from nodebits.runtime.runner import Runner
+from nodebits.runtime.shards import cut, is_sharded, plan_bounds
 from nodebits.sharded_adjacency import ShardedAdjacency, shard_bounds
 from nodebits.table import Table
 

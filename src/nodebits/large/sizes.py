@@ -12,9 +12,9 @@ import scipy.sparse as sp
 
 from nodebits.errors import InputError, WriteError, check_integer
 from nodebits.graph import Graph
-from nodebits.kernels.shards import form
 from nodebits.readers.files import File
 from nodebits.readers.footprint import Footprint, footprint
+from nodebits.runtime.shards import form
 from nodebits.table import Table, Tokens, is_text
 
 PROGRAM_BYTES = 400_000_000  # Python, the libraries, and the samples that models are fitted on

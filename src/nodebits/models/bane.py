@@ -10,8 +10,6 @@ from nodebits.errors import check_choice, check_integer, check_number
 from nodebits.features.algebra import gram, ridge_solve
 from nodebits.features.propagation import MAX_HOPS, HopMix
 from nodebits.graph import Graph
-from nodebits.kernels import progress
-from nodebits.kernels.blocks import sample_rows, sum_rows
 from nodebits.kernels.dense import to_float
 from nodebits.models.pipeline import TRAINING_ROWS, Pipeline, PipelineModel, project_as_published
 from nodebits.models.quantisers import (
@@ -21,6 +19,8 @@ from nodebits.models.quantisers import (
     code_moments,
     descend,
 )
+from nodebits.runtime import progress
+from nodebits.runtime.blocks import sample_rows, sum_rows
 
 _START_RIDGE = 1e-6  # relative to the mean of P'P's diagonal
 

@@ -15,11 +15,11 @@ from nodebits.features.encoder import FeatureEncoder
 from nodebits.features.projection import Projection, is_mostly_zero
 from nodebits.graph import Graph
 from nodebits.ids import IdIndex
-from nodebits.kernels.blocks import map_rows, sample_rows
-from nodebits.kernels.threads import single_threaded_blas
 from nodebits.labels import known_classes, labelled_rows
 from nodebits.models.base import Estimator, as_graph, outline
 from nodebits.models.pipeline import SOURCE_CLASSES, Source
+from nodebits.runtime.blocks import map_rows, sample_rows
+from nodebits.runtime.threads import single_threaded_blas
 from nodebits.splits import split_rows
 from nodebits.table import place_rows
 

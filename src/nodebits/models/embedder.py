@@ -12,14 +12,14 @@ from nodebits.features.projection import Projection
 from nodebits.features.propagation import HopMix, side_by_side
 from nodebits.graph import Graph
 from nodebits.hits import Hits
-from nodebits.kernels import progress
-from nodebits.kernels.blocks import map_rows, sample_rows
-from nodebits.kernels.threads import single_threaded_blas
 from nodebits.models import tuning
 from nodebits.models.diagnosis import HOPS, Diagnosis
 from nodebits.models.hyperplanes import default_rank, fit_hyperplanes
 from nodebits.models.link_training import train_link_map
 from nodebits.models.pipeline import TRAINING_ROWS, Pipeline, PipelineModel, Source
+from nodebits.runtime import progress
+from nodebits.runtime.blocks import map_rows, sample_rows
+from nodebits.runtime.threads import single_threaded_blas
 
 TASKS = ("similarity", "links")
 _PROJECTED_RANK = 128

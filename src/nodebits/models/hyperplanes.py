@@ -3,9 +3,9 @@
 import numpy as np
 
 from nodebits.features.algebra import eigen, gram, multiply, random_frame
-from nodebits.kernels.blocks import map_rows, sum_rows
 from nodebits.kernels.dense import unit_rows
 from nodebits.models.quantisers import PlaneQuantiser
+from nodebits.runtime.blocks import map_rows, sum_rows
 
 _NOISE_FLOOR = 11  # times noise^0.9 and the median strength: where a direction fades
 _SETTLING_STEPS = 30

@@ -10,10 +10,10 @@ from nodebits.errors import check_choice, check_integer, check_number
 from nodebits.features.algebra import ridge_solve
 from nodebits.features.propagation import MAX_HOPS, HopMix, Walk, directions, sample_hops
 from nodebits.graph import Graph
-from nodebits.kernels import progress
-from nodebits.kernels.blocks import sample_rows, sum_rows
 from nodebits.models.pipeline import TRAINING_ROWS, Pipeline, PipelineModel, project_as_published
 from nodebits.models.quantisers import AdmmQuantiser, admm, code_moments
+from nodebits.runtime import progress
+from nodebits.runtime.blocks import sample_rows, sum_rows
 
 _FEWEST_ROWS = 4096  # each training row holds every hop, so LQANR samples fewer than BANE
 

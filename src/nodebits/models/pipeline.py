@@ -15,13 +15,13 @@ from nodebits.features.propagation import Frozen, HopMix, neighbour_counts, side
 from nodebits.features.structure import Landmarks
 from nodebits.graph import Graph
 from nodebits.ids import join_ids
-from nodebits.kernels import progress
-from nodebits.kernels.blocks import map_rows
-from nodebits.kernels.shards import split_columns
-from nodebits.kernels.threads import single_threaded_blas
 from nodebits.models import quantisers
 from nodebits.models.base import Model, as_graph, outline
 from nodebits.models.store import NodeStore, Part
+from nodebits.runtime import progress
+from nodebits.runtime.blocks import map_rows
+from nodebits.runtime.shards import split_columns
+from nodebits.runtime.threads import single_threaded_blas
 from nodebits.storage.archive import Archive
 
 TRAINING_ROWS = 2**14

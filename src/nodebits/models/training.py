@@ -12,7 +12,7 @@ import torch
 from torch.nn import functional
 
 from nodebits.errors import InputError
-from nodebits.kernels import progress
+from nodebits.runtime import progress
 
 _PREDICTION_BATCH = 2048
 _LEAST_GAIN = 5e-4  # in micro-F1, or as a share of the loss

@@ -8,11 +8,11 @@ from sklearn.base import clone
 from nodebits.embedding import Embedding
 from nodebits.errors import InputError
 from nodebits.graph import Graph
-from nodebits.kernels import progress
-from nodebits.kernels.blocks import sample_rows
-from nodebits.kernels.threads import single_threaded_blas
 from nodebits.labels import known_classes, mark_unlabelled
 from nodebits.models.base import as_graph
+from nodebits.runtime import progress
+from nodebits.runtime.blocks import sample_rows
+from nodebits.runtime.threads import single_threaded_blas
 
 _MOST_LABELS = 10_000
 _RIDGE = 0.5  # for codes scaled to length 1

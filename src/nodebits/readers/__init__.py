@@ -8,7 +8,6 @@ import numpy as np
 from nodebits.errors import InputError
 from nodebits.graph import Graph
 from nodebits.ids import IdIndex, as_ids
-from nodebits.kernels import progress
 from nodebits.readers import matrices, networks
 from nodebits.readers.assemble import assemble
 from nodebits.readers.chunks import check_read_whole
@@ -17,6 +16,7 @@ from nodebits.readers.files import File, find_files, is_path, split_archive
 from nodebits.readers.nodes import read_json, read_node_table
 from nodebits.readers.options import ReadOptions
 from nodebits.readers.parts import EdgeList, NodeTable
+from nodebits.runtime import progress
 from nodebits.table import place_rows
 
 _TOTALS = ("total", "totals", "grand total", "sum")

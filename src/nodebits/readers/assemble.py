@@ -11,12 +11,12 @@ from nodebits.adjacency import check_node_count, edges_to_adjacency, entry_rows,
 from nodebits.errors import InputError
 from nodebits.graph import Graph, as_strings
 from nodebits.ids import IdIndex, as_ids, join_ids, object_array, sorted_ids
-from nodebits.kernels.shards import Entire, is_sharded, map_shards, view
 from nodebits.labels import as_labels
 from nodebits.readers.columns import JoinedColumns
 from nodebits.readers.kinds import choose_kinds, separate_kinds
 from nodebits.readers.options import ReadOptions
 from nodebits.readers.parts import EdgeList, NodeTable, translated
+from nodebits.runtime.shards import Entire, is_sharded, map_shards, view
 from nodebits.table import place_rows
 
 _LASTING_OPTIONS = ("id", "source", "target", "weight", "directed", "count_repeats", "date_format")

@@ -12,7 +12,7 @@ from typing import Any
 import duckdb
 
 from nodebits.errors import InputError, WriteError
-from nodebits.kernels.threads import thread_count
+from nodebits.runtime.threads import thread_count
 
 _LEAST_MEMORY = 2**28  # for each of DuckDB's threads
 

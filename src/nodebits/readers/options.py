@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from nodebits.errors import InputError, check_choice
-from nodebits.kernels.runner import Runner
+from nodebits.runtime.runner import Runner
 
 FORMATS = ("table", "adjlist", "parquet", "mat", "npz", "npy", "mtx", "graphml", "gml", "gexf")
 

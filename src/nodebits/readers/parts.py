@@ -11,9 +11,9 @@ import numpy as np
 from nodebits.adjacency import MAX_WEIGHT, invalid_weights
 from nodebits.conditions import Condition
 from nodebits.errors import InputError
-from nodebits.kernels.shards import Entire, first_row, gather_shards, map_shards
 from nodebits.readers import names
 from nodebits.readers.options import ReadOptions
+from nodebits.runtime.shards import Entire, first_row, gather_shards, map_shards
 from nodebits.table import Column, find_column, is_number
 
 

@@ -13,7 +13,7 @@ from nodebits.adjacency import edges_to_adjacency
 from nodebits.errors import InputError
 from nodebits.graph import Graph
 from nodebits.ids import object_array
-from nodebits.kernels import progress
+from nodebits.runtime import progress
 from nodebits.table import Table
 
 _SKIPPED = {"encodings", "idlelib", "lib2to3", "pydoc_data", "test", "tests", "turtledemo"}

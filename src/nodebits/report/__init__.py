@@ -12,8 +12,8 @@ import numpy as np
 from nodebits.embedding import Embedding
 from nodebits.errors import import_extra
 from nodebits.graph import Graph
-from nodebits.kernels.blocks import sample_rows
 from nodebits.report import charts, measures
+from nodebits.runtime.blocks import sample_rows
 from nodebits.storage.atomic import replacing
 
 MAP_NODES = 3000

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from nodebits.embedding import Embedding
-from nodebits.kernels.blocks import sample_rows
+from nodebits.runtime.blocks import sample_rows
 
 _MOST_COLOURS = 20
 _GREY = "#b8bcc2"

@@ -6,10 +6,10 @@ from nodebits import evaluation, metrics
 from nodebits.embedding import Embedding
 from nodebits.graph import Graph
 from nodebits.ids import as_text, object_array
-from nodebits.kernels import progress
-from nodebits.kernels.blocks import sample_rows
 from nodebits.kernels.dense import unit_rows
 from nodebits.labels import class_targets, labelled_rows
+from nodebits.runtime import progress
+from nodebits.runtime.blocks import sample_rows
 from nodebits.splits import kind_numbers, random_pairs
 
 _PAIRS, _SCORED_NODES, _FEWEST_LABELS = 20_000, 50_000, 10

@@ -12,10 +12,10 @@ import numpy as np
 from nodebits import datasets, evaluation, metrics
 from nodebits.embedding import Embedding
 from nodebits.errors import InputError
-from nodebits.kernels import progress
 from nodebits.labels import class_targets
 from nodebits.loading import method_class
 from nodebits.reproduce.published import SETTINGS, SHARES
+from nodebits.runtime import progress
 from nodebits.splits import split_rows
 from nodebits.storage.atomic import replacing
 

@@ -22,8 +22,8 @@ import numpy as np
 from nodebits import __version__
 from nodebits.errors import InputError
 from nodebits.ids import object_array
-from nodebits.kernels.rows import row_blocks
-from nodebits.kernels.shards import Sharded, gather_shards, is_sharded, map_shards
+from nodebits.runtime.rows import row_blocks
+from nodebits.runtime.shards import Sharded, gather_shards, is_sharded, map_shards
 from nodebits.storage.atomic import replacing
 
 FORMAT_VERSION = 1

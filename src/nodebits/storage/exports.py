@@ -10,9 +10,9 @@ import numpy as np
 
 from nodebits.embedding import Embedding
 from nodebits.errors import InputError, check_choice, import_extra
-from nodebits.kernels import progress
-from nodebits.kernels.rows import row_blocks
-from nodebits.kernels.threads import run_tasks
+from nodebits.runtime import progress
+from nodebits.runtime.rows import row_blocks
+from nodebits.runtime.threads import run_tasks
 from nodebits.storage import tables
 from nodebits.storage.atomic import replacing
 

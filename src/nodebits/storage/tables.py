@@ -12,7 +12,7 @@ from typing import IO, Any
 import numpy as np
 
 from nodebits.errors import InputError
-from nodebits.kernels.threads import thread_count
+from nodebits.runtime.threads import thread_count
 from nodebits.storage.atomic import replacing
 
 Columns = dict[str, np.ndarray]

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from nodebits.kernels.rows import BLOCK_ROWS, row_blocks, spans
-from nodebits.kernels.runner import Call, Runner
+from nodebits.runtime.rows import BLOCK_ROWS, row_blocks, spans
+from nodebits.runtime.runner import Call, Runner
 
 _STREAMED_BYTES = 2**25
 MAX_SHARDS = 512  # a job may open a file of each

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from nodebits.kernels.rows import BLOCK_ROWS, aligned_empty, row_blocks
-from nodebits.kernels.shards import in_whole_blocks, is_sharded, map_shards
-from nodebits.kernels.threads import run_tasks, single_threaded_blas
+from nodebits.runtime.rows import BLOCK_ROWS, aligned_empty, row_blocks
+from nodebits.runtime.shards import in_whole_blocks, is_sharded, map_shards
+from nodebits.runtime.threads import run_tasks, single_threaded_blas
 
 _BLOCKS_PER_SUM = 32  # how many partial sums exist at once
 

@@ -12,7 +12,7 @@ from functools import cache
 from typing import Any
 
 from nodebits.errors import check_integer
-from nodebits.kernels import progress
+from nodebits.runtime import progress
 
 thread_limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
 """Set on a cluster's worker, whose own thread count holds."""
