@@ -13,7 +13,7 @@ import scipy.io
 import scipy.sparse as sp
 
 import nodebits as nb
-from nodebits.splits import edge_pairs
+from nodebits.graph.splits import edge_pairs
 
 FOLDER = tempfile.TemporaryDirectory()
 

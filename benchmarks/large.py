@@ -15,8 +15,8 @@ from common import NODEBITS, header, measured, row, run
 from distributed import Client, LocalCluster
 
 import nodebits as nb
+from nodebits.graph.splits import edge_pairs
 from nodebits.runtime import progress
-from nodebits.splits import edge_pairs
 
 FOLDER = tempfile.TemporaryDirectory()
 MODEL = Path(FOLDER.name) / "model.nb"

@@ -10,11 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from threadpoolctl import threadpool_info
 
-from nodebits.adjacency import as_csr, edges_to_adjacency
 from nodebits.features.algebra import leading_subspace, multiply
 from nodebits.features.projection import Weighting
 from nodebits.features.propagation import HopMix, Walk
-from nodebits.graph import Graph
+from nodebits.graph.adjacency import as_csr, edges_to_adjacency
+from nodebits.graph.core import Graph
 from nodebits.kernels.dense import to_fixed, to_float, unit_rows
 from nodebits.kernels.edges import is_symmetric
 from nodebits.runtime import blocks

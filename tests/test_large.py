@@ -17,15 +17,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import nodebits as nb
-from nodebits.adjacency import edges_to_adjacency
 from nodebits.features.propagation import Walk
+from nodebits.graph.adjacency import edges_to_adjacency
+from nodebits.graph.sharded_adjacency import ShardedAdjacency
+from nodebits.graph.table import place_rows
 from nodebits.large import folder, sizes
 from nodebits.large.cluster import cluster_runner
 from nodebits.runtime import progress
 from nodebits.runtime.runner import Call
 from nodebits.runtime.shards import Sharded, cut, whole
-from nodebits.sharded_adjacency import ShardedAdjacency
-from nodebits.table import place_rows
 
 NODES = 5000
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from nodebits.approximate import ApproximateIndex as ApproximateIndex
     from nodebits.embedding import Embedding as Embedding
     from nodebits.errors import InputError as InputError
-    from nodebits.graph import Graph as Graph
+    from nodebits.graph.core import Graph as Graph
     from nodebits.hits import Hits as Hits
     from nodebits.large import embed as embed
     from nodebits.loading import load as load
@@ -33,7 +33,7 @@ _HOMES = {
     "BANE": "models.bane",
     "Embedder": "models.embedder",
     "Embedding": "embedding",
-    "Graph": "graph",
+    "Graph": "graph.core",
     "HierarchicalClassifier": "models.hierarchical",
     "Hits": "hits",
     "InputError": "errors",

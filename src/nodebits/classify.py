@@ -9,8 +9,8 @@ import numpy as np
 
 from nodebits.embedding import Embedding
 from nodebits.errors import InputError
-from nodebits.ids import object_array
-from nodebits.labels import known_classes
+from nodebits.graph.ids import object_array
+from nodebits.graph.labels import known_classes
 from nodebits.runtime import progress
 from nodebits.runtime.blocks import map_rows, sample_rows
 from nodebits.runtime.threads import run_tasks, single_threaded_blas

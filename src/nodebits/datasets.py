@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from nodebits.adjacency import edges_to_adjacency
 from nodebits.errors import InputError, check_choice
-from nodebits.graph import Graph
+from nodebits.graph.adjacency import edges_to_adjacency
+from nodebits.graph.core import Graph
 
 _ADDRESS = (
     "https://raw.githubusercontent.com/ICDM2018-BANE/BANE/2abf6b7b90bb9427f89526d0b7c5cecc213c69c4/"

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from nodebits.errors import InputError, check_choice, check_integer, check_number
+from nodebits.graph.ids import IdIndex, as_ids, node_ids
 from nodebits.hits import Hits, Tabular
-from nodebits.ids import IdIndex, as_ids, node_ids
 from nodebits.kernels import packing
 from nodebits.runtime.rows import row_blocks
 from nodebits.runtime.threads import run_tasks

@@ -12,7 +12,7 @@ from nodebits.errors import InputError
 from nodebits.storage.archive import Archive
 
 if TYPE_CHECKING:
-    from nodebits.graph import Graph
+    from nodebits.graph.core import Graph
 
 METHODS = {
     "embedder": ("models.embedder", "Embedder"),
@@ -57,8 +57,8 @@ class SavedModel:
 
     @cached_property
     def kept_graph(self) -> "Graph | None":
-        from nodebits.graph import Graph
-        from nodebits.table import Table
+        from nodebits.graph.core import Graph
+        from nodebits.graph.table import Table
 
         if (fields := self.archive.read("graph", [Table])) is None:
             return None

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from nodebits.embedding import Embedding
-from nodebits.graph import Graph
+from nodebits.graph.core import Graph
 from nodebits.hits import Hits
 
 

@@ -10,7 +10,7 @@ from nodebits.embedding import Embedding
 from nodebits.errors import InputError
 
 if TYPE_CHECKING:
-    from nodebits.graph import Graph
+    from nodebits.graph.core import Graph
 
 
 def find_node(codes: Embedding, names: np.ndarray | None, wanted: str) -> int:
@@ -38,8 +38,8 @@ def find_node(codes: Embedding, names: np.ndarray | None, wanted: str) -> int:
 
 def matching_nodes(graph: "Graph", rules: Sequence[str], kind: str | None = None) -> np.ndarray:
     """A mask of the nodes that pass every rule, such as ``country=US``, and are of the kind."""
-    from nodebits.conditions import Condition
-    from nodebits.table import Table, find_column
+    from nodebits.graph.filters import Condition
+    from nodebits.graph.table import Table, find_column
 
     columns = dict(graph.features.columns) if isinstance(graph.features, Table) else {}
     for role, values in (("label", graph.labels), ("name", graph.names), ("kind", graph.kinds)):

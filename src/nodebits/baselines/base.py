@@ -8,7 +8,7 @@ from nodebits.embedding import Embedding
 from nodebits.errors import InputError
 from nodebits.features.encoder import FeatureEncoder
 from nodebits.features.projection import Weighting
-from nodebits.graph import Graph
+from nodebits.graph.core import Graph
 from nodebits.models.base import Model, as_graph, outline
 
 

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from nodebits.adjacency import as_dense
 from nodebits.errors import check_choice, check_integer, import_extra
-from nodebits.graph import Graph
+from nodebits.graph.adjacency import as_dense
+from nodebits.graph.core import Graph
 from nodebits.models.classifier import Classifier
 
 _ROW_LENGTH = 4  # about that of the raw word vectors that the usual settings assume

@@ -8,8 +8,8 @@ import scipy.sparse as sp
 from nodebits.baselines.base import Transductive
 from nodebits.errors import check_integer, check_number
 from nodebits.features.algebra import eigen, gram, multiply, orthonormal_columns
-from nodebits.graph import Graph
-from nodebits.labels import known_classes, mark_unlabelled
+from nodebits.graph.core import Graph
+from nodebits.graph.labels import known_classes, mark_unlabelled
 from nodebits.runtime import progress
 
 _FIRST_STEPS, _LATER_STEPS, _SPARE_COLUMNS = 12, 3, 20

@@ -11,7 +11,7 @@ from nodebits.features.algebra import multiply
 from nodebits.features.encoder import FeatureEncoder
 from nodebits.features.projection import Projection, Weighting
 from nodebits.features.propagation import MAX_HOPS
-from nodebits.graph import Graph
+from nodebits.graph.core import Graph
 from nodebits.models.base import Model, as_graph, outline
 from nodebits.models.pipeline import SOURCE_CLASSES, Source
 from nodebits.runtime.blocks import map_rows

@@ -7,12 +7,12 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.linalg import LinearOperator, cg
 
-from nodebits.adjacency import as_dense
 from nodebits.baselines.base import Transductive
 from nodebits.errors import check_integer, check_number
 from nodebits.features.algebra import eigen, gram, leading_subspace, multiply, orthonormal_columns
 from nodebits.features.propagation import Walk
-from nodebits.graph import Graph
+from nodebits.graph.adjacency import as_dense
+from nodebits.graph.core import Graph
 from nodebits.kernels.dense import unit_rows
 from nodebits.runtime import progress
 

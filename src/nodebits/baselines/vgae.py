@@ -6,8 +6,8 @@ import numpy as np
 
 from nodebits.baselines.base import Transductive
 from nodebits.errors import InputError, check_integer, check_number, import_extra
-from nodebits.graph import Graph
-from nodebits.splits import edge_pairs
+from nodebits.graph.core import Graph
+from nodebits.graph.splits import edge_pairs
 
 
 class VGAE(Transductive):

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 
 from nodebits.baselines.base import Transductive
 from nodebits.errors import check_integer, check_number, import_extra
-from nodebits.graph import Graph
+from nodebits.graph.core import Graph
 from nodebits.kernels.walks import random_walks, running_weights
 from nodebits.runtime import progress
 from nodebits.runtime.blocks import map_rows

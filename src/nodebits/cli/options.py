@@ -13,7 +13,7 @@ from nodebits.cli.output import note, working
 from nodebits.errors import InputError
 
 if TYPE_CHECKING:
-    from nodebits.graph import Graph
+    from nodebits.graph.core import Graph
 
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A saved model.", show_default=False)]
 Output = Annotated[

@@ -18,10 +18,10 @@ from nodebits.evaluation.results import RAW, timed_fit
 from nodebits.evaluation.results import Result as Result
 from nodebits.features.encoder import FeatureEncoder
 from nodebits.features.projection import Weighting
-from nodebits.graph import Graph
+from nodebits.graph.core import Graph
+from nodebits.graph.splits import EdgeSplit as EdgeSplit
+from nodebits.graph.splits import split_edges as split_edges
 from nodebits.runtime.threads import single_threaded_blas
-from nodebits.splits import EdgeSplit as EdgeSplit
-from nodebits.splits import split_edges as split_edges
 
 TASKS = ("classification", "retrieval", "links")
 

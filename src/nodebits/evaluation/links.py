@@ -8,9 +8,9 @@ import numpy as np
 from nodebits import metrics
 from nodebits.errors import check_integer
 from nodebits.evaluation.results import RAW, Result, bytes_per_node, timed_fit
-from nodebits.graph import Graph
+from nodebits.graph.core import Graph
+from nodebits.graph.splits import EdgeSplit, split_edges
 from nodebits.runtime.blocks import map_rows
-from nodebits.splits import EdgeSplit, split_edges
 
 
 def link_prediction(

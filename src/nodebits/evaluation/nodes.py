@@ -6,16 +6,16 @@ import numpy as np
 import scipy.sparse as sp
 
 from nodebits import metrics
-from nodebits.adjacency import as_dense
 from nodebits.embedding import Embedding
 from nodebits.errors import check_integer, check_number
 from nodebits.evaluation.results import RAW, Result, bytes_per_node
-from nodebits.graph import Graph
-from nodebits.labels import known_classes
+from nodebits.graph.adjacency import as_dense
+from nodebits.graph.core import Graph
+from nodebits.graph.labels import known_classes
+from nodebits.graph.splits import split_rows
 from nodebits.runtime import progress
 from nodebits.runtime.blocks import map_rows, sample_rows
 from nodebits.runtime.threads import run_tasks, single_threaded_blas
-from nodebits.splits import split_rows
 
 MOST_LABELLED = 200_000  # more labelled nodes than this are sampled for classification
 _MOST_RAW_COMPARISONS = 2 * 10**8

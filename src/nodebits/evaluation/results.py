@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from nodebits.embedding import Embedding
-from nodebits.graph import Graph
+from nodebits.graph.core import Graph
 
 RAW = "raw features"
 

@@ -9,8 +9,8 @@ import scipy.sparse as sp
 from nodebits.errors import InputError
 from nodebits.features.projection import MAX_SPARSE_COLUMNS
 from nodebits.features.words import category, words
-from nodebits.ids import object_array
-from nodebits.table import Column, Table, Tokens, is_number, is_text
+from nodebits.graph.ids import object_array
+from nodebits.graph.table import Column, Table, Tokens, is_number, is_text
 
 _QUANTILES = 256
 _HARMONICS = np.arange(1, 5, dtype=np.float32)

@@ -8,19 +8,19 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from nodebits.adjacency import as_dense
 from nodebits.errors import InputError
 from nodebits.features.blocks import Block, CategoryBlock, NumberBlock, VectorBlock
 from nodebits.features.projection import Projection, Weighting
 from nodebits.features.propagation import neighbour_counts
 from nodebits.features.roles import choose_blocks
 from nodebits.features.structure import Landmarks
-from nodebits.graph import Graph
+from nodebits.graph.adjacency import as_dense
+from nodebits.graph.core import Graph
+from nodebits.graph.table import Table
 from nodebits.runtime import progress
 from nodebits.runtime.blocks import map_rows, sample_rows
 from nodebits.runtime.rows import BLOCK_ROWS
 from nodebits.runtime.shards import view, whole
-from nodebits.table import Table
 
 SAMPLE_ROWS = 2**15
 _NARROW_MATRIX = 8  # the direction of a row this short says too little, so it is read as a table

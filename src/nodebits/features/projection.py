@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from nodebits.adjacency import as_dense
 from nodebits.features.algebra import leading_subspace, multiply
+from nodebits.graph.adjacency import as_dense
 from nodebits.kernels.dense import to_fixed, unit_rows
 from nodebits.kernels.sparse import weigh_rows
 from nodebits.runtime.blocks import sample_rows

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from nodebits.graph import Graph
+from nodebits.graph.core import Graph
+from nodebits.graph.sharded_adjacency import with_data
 from nodebits.kernels.dense import to_fixed, to_float
 from nodebits.kernels.edges import damp_hubs
 from nodebits.kernels.sparse import hop_rows
@@ -24,7 +25,6 @@ from nodebits.runtime.shards import (
     whole,
 )
 from nodebits.runtime.threads import run_tasks
-from nodebits.sharded_adjacency import with_data
 
 MAX_HOPS = 64
 

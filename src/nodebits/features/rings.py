@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from nodebits.adjacency import as_dense
 from nodebits.features.algebra import multiply
+from nodebits.graph.adjacency import as_dense
 from nodebits.kernels.rings import sample_rings
 from nodebits.runtime import progress
 from nodebits.runtime.blocks import map_rows, sample_rows

@@ -13,8 +13,8 @@ from nodebits.features.blocks import (
     VectorBlock,
 )
 from nodebits.features.words import is_phrase, words
+from nodebits.graph.table import Table, Tokens, column_key, is_number
 from nodebits.runtime.shards import whole
-from nodebits.table import Table, Tokens, column_key, is_number
 
 MANY_NUMBERS = 24  # more number columns than this are taken as one vector
 _SMALL_TABLE = 100  # below this many rows, a word or category seen once still counts

@@ -13,8 +13,8 @@ from functools import partial
 import numpy as np
 
 from nodebits.features.propagation import Walk, neighbour_counts
-from nodebits.graph import Graph
-from nodebits.ids import IdIndex, as_integer
+from nodebits.graph.core import Graph
+from nodebits.graph.ids import IdIndex, as_integer
 from nodebits.kernels.dense import unit_rows
 from nodebits.runtime import progress
 from nodebits.runtime.blocks import map_rows

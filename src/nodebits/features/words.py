@@ -4,8 +4,8 @@ import re
 import unicodedata
 from typing import Any
 
-from nodebits.conditions import BOOLEANS
-from nodebits.ids import as_text
+from nodebits.graph.filters import BOOLEANS
+from nodebits.graph.ids import as_text
 
 # Thai, Lao, Myanmar, Khmer, kana and Han are written without spaces.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003ffff"

@@ -15,10 +15,10 @@ from typing import Any
 
 from nodebits import __version__
 from nodebits.errors import InputError, import_extra
+from nodebits.graph.table import Table, Tokens
 from nodebits.runtime import progress
 from nodebits.runtime.runner import Call, Kept, Runner, evaluate
 from nodebits.runtime.threads import thread_limit
-from nodebits.table import Table, Tokens
 
 distributed = import_extra("distributed", "cluster")
 sizeof = import_extra("dask.sizeof", "cluster").sizeof

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from nodebits.graph import Graph
+from nodebits.graph.core import Graph
+from nodebits.graph.sharded_adjacency import ShardedAdjacency, shard_bounds
+from nodebits.graph.table import Table
 from nodebits.runtime.rows import BLOCK_ROWS
 from nodebits.runtime.runner import Runner
 from nodebits.runtime.shards import cut, is_sharded, plan_bounds
-from nodebits.sharded_adjacency import ShardedAdjacency, shard_bounds
-from nodebits.table import Table
 
 _HOP_ENTRY_BYTES = 8
 

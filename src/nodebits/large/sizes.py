@@ -11,11 +11,11 @@ import duckdb
 import scipy.sparse as sp
 
 from nodebits.errors import InputError, WriteError, check_integer
-from nodebits.graph import Graph
+from nodebits.graph.core import Graph
+from nodebits.graph.table import Table, Tokens, is_text
 from nodebits.readers.files import File
 from nodebits.readers.footprint import Footprint, footprint
 from nodebits.runtime.shards import form
-from nodebits.table import Table, Tokens, is_text
 
 PROGRAM_BYTES = 400_000_000  # Python, the libraries, and the samples that models are fitted on
 _SIZE = re.compile(r"(\d+\.?\d*|\.\d+) *([kmgtp])(i?)b?")

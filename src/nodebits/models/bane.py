@@ -9,7 +9,7 @@ import numpy as np
 from nodebits.errors import check_choice, check_integer, check_number
 from nodebits.features.algebra import gram, ridge_solve
 from nodebits.features.propagation import MAX_HOPS, HopMix
-from nodebits.graph import Graph
+from nodebits.graph.core import Graph
 from nodebits.kernels.dense import to_float
 from nodebits.models.pipeline import TRAINING_ROWS, Pipeline, PipelineModel, project_as_published
 from nodebits.models.quantisers import (

@@ -13,15 +13,15 @@ from nodebits.errors import InputError, check_integer, check_number, import_extr
 from nodebits.features.algebra import random_frame
 from nodebits.features.encoder import FeatureEncoder
 from nodebits.features.projection import Projection, is_mostly_zero
-from nodebits.graph import Graph
-from nodebits.ids import IdIndex
-from nodebits.labels import known_classes, labelled_rows
+from nodebits.graph.core import Graph
+from nodebits.graph.ids import IdIndex
+from nodebits.graph.labels import known_classes, labelled_rows
+from nodebits.graph.splits import split_rows
+from nodebits.graph.table import place_rows
 from nodebits.models.base import Estimator, as_graph, outline
 from nodebits.models.pipeline import SOURCE_CLASSES, Source
 from nodebits.runtime.blocks import map_rows, sample_rows
 from nodebits.runtime.threads import single_threaded_blas
-from nodebits.splits import split_rows
-from nodebits.table import place_rows
 
 _HELD_BACK = 0.1  # of the training nodes, where no validation nodes are given
 

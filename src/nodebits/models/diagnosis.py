@@ -6,7 +6,7 @@ import numpy as np
 
 from nodebits.features.algebra import eigen, gram, multiply
 from nodebits.features.propagation import HopMix
-from nodebits.graph import Graph
+from nodebits.graph.core import Graph
 from nodebits.kernels.dense import to_float
 
 HOPS = 6

@@ -10,7 +10,7 @@ from nodebits.errors import InputError, check_choice, check_integer, check_numbe
 from nodebits.features.encoder import FeatureEncoder
 from nodebits.features.projection import Projection
 from nodebits.features.propagation import HopMix, side_by_side
-from nodebits.graph import Graph
+from nodebits.graph.core import Graph
 from nodebits.hits import Hits
 from nodebits.models import tuning
 from nodebits.models.diagnosis import HOPS, Diagnosis

@@ -6,7 +6,7 @@ import numpy as np
 
 from nodebits.errors import check_choice, check_integer
 from nodebits.features.rings import EXACT_RING_EDGES, RingMeans, RingSampler
-from nodebits.graph import Graph
+from nodebits.graph.core import Graph
 from nodebits.models.classifier import Classifier
 
 AGGREGATORS = ("mean", "gcn")

@@ -9,7 +9,7 @@ from nodebits.embedding import LEVELS
 from nodebits.errors import check_choice, check_integer, check_number
 from nodebits.features.algebra import ridge_solve
 from nodebits.features.propagation import MAX_HOPS, HopMix, Walk, directions, sample_hops
-from nodebits.graph import Graph
+from nodebits.graph.core import Graph
 from nodebits.models.pipeline import TRAINING_ROWS, Pipeline, PipelineModel, project_as_published
 from nodebits.models.quantisers import AdmmQuantiser, admm, code_moments
 from nodebits.runtime import progress

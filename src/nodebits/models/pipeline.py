@@ -13,8 +13,8 @@ from nodebits.features.encoder import FeatureEncoder
 from nodebits.features.projection import Projection, Weighting
 from nodebits.features.propagation import Frozen, HopMix, neighbour_counts, side_by_side
 from nodebits.features.structure import Landmarks
-from nodebits.graph import Graph
-from nodebits.ids import join_ids
+from nodebits.graph.core import Graph
+from nodebits.graph.ids import join_ids
 from nodebits.models import quantisers
 from nodebits.models.base import Model, as_graph, outline
 from nodebits.models.store import NodeStore, Part

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from nodebits.adjacency import as_csr
 from nodebits.features.propagation import neighbour_counts
-from nodebits.graph import Graph
-from nodebits.ids import IdIndex, as_text, is_blank, join_ids, object_array
-from nodebits.labels import as_labels
-from nodebits.table import Table, place_rows
+from nodebits.graph.adjacency import as_csr
+from nodebits.graph.core import Graph
+from nodebits.graph.ids import IdIndex, as_text, is_blank, join_ids, object_array
+from nodebits.graph.labels import as_labels
+from nodebits.graph.table import Table, place_rows
 
 _MOST_PARTS = 64
 

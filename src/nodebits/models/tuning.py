@@ -7,8 +7,8 @@ from sklearn.base import clone
 
 from nodebits.embedding import Embedding
 from nodebits.errors import InputError
-from nodebits.graph import Graph
-from nodebits.labels import known_classes, mark_unlabelled
+from nodebits.graph.core import Graph
+from nodebits.graph.labels import known_classes, mark_unlabelled
 from nodebits.models.base import as_graph
 from nodebits.runtime import progress
 from nodebits.runtime.blocks import sample_rows

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from nodebits.errors import InputError
-from nodebits.graph import Graph
-from nodebits.ids import IdIndex, as_ids
+from nodebits.graph.core import Graph
+from nodebits.graph.ids import IdIndex, as_ids
+from nodebits.graph.table import place_rows
 from nodebits.readers import matrices, networks
 from nodebits.readers.assemble import assemble
 from nodebits.readers.chunks import check_read_whole
@@ -17,7 +18,6 @@ from nodebits.readers.nodes import read_json, read_node_table
 from nodebits.readers.options import ReadOptions
 from nodebits.readers.parts import EdgeList, NodeTable
 from nodebits.runtime import progress
-from nodebits.table import place_rows
 
 _TOTALS = ("total", "totals", "grand total", "sum")
 

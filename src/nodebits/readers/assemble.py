@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from nodebits.adjacency import check_node_count, edges_to_adjacency, entry_rows, pair_keys
 from nodebits.errors import InputError
-from nodebits.graph import Graph, as_strings
-from nodebits.ids import IdIndex, as_ids, join_ids, object_array, sorted_ids
-from nodebits.labels import as_labels
+from nodebits.graph.adjacency import check_node_count, edges_to_adjacency, entry_rows, pair_keys
+from nodebits.graph.core import Graph, as_strings
+from nodebits.graph.ids import IdIndex, as_ids, join_ids, object_array, sorted_ids
+from nodebits.graph.labels import as_labels
+from nodebits.graph.table import place_rows
 from nodebits.readers.columns import JoinedColumns
 from nodebits.readers.kinds import choose_kinds, separate_kinds
 from nodebits.readers.options import ReadOptions
 from nodebits.readers.parts import EdgeList, NodeTable, translated
 from nodebits.runtime.shards import Entire, is_sharded, map_shards, view
-from nodebits.table import place_rows
 
 _LASTING_OPTIONS = ("id", "source", "target", "weight", "directed", "count_repeats", "date_format")
 

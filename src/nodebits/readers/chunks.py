@@ -10,7 +10,8 @@ import duckdb
 import numpy as np
 
 from nodebits.errors import InputError
-from nodebits.ids import join_ids, sorted_ids
+from nodebits.graph.ids import join_ids, sorted_ids
+from nodebits.graph.table import Column, Table, Tokens, is_text
 from nodebits.readers.database import open_database
 from nodebits.readers.footprint import parquet_footprint
 from nodebits.readers.tables import RawTable, open_parquet, parquet_patterns
@@ -18,7 +19,6 @@ from nodebits.readers.values import Spelling
 from nodebits.runtime.rows import spans
 from nodebits.runtime.runner import Call, Runner
 from nodebits.runtime.shards import Sharded, even_bounds, gather_shards, map_shards
-from nodebits.table import Column, Table, Tokens, is_text
 
 _LARGEST_CHUNK = 2**30  # bytes in use: a larger job is no quicker, and a kill loses more
 

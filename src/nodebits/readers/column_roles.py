@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from nodebits.ids import as_text, is_blank
+from nodebits.graph.ids import as_text, is_blank
+from nodebits.graph.table import is_text
 from nodebits.readers import names
 from nodebits.readers.nodes import LABEL_NAMES, named_column
 from nodebits.readers.options import ReadOptions
 from nodebits.readers.parts import NodeTable
-from nodebits.table import is_text
 
 _COLOURS = ({"r", "g", "b"}, {"color"}, {"colour"})
 _DRAWING = {"x", "y", "z", "r", "g", "b", "color", "colour", "size"}

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from nodebits.errors import InputError
+from nodebits.graph.table import column_key, find_column
 from nodebits.readers import names
 from nodebits.readers.chunks import load_table
 from nodebits.readers.database import open_database
@@ -15,7 +16,6 @@ from nodebits.readers.options import ReadOptions
 from nodebits.readers.parts import EdgeColumns, EdgeList
 from nodebits.readers.tables import RawTable, open_typed
 from nodebits.readers.text import TextTable
-from nodebits.table import column_key, find_column
 
 _LONGEST_EDGE_LINE = 4  # source, target, weight and time; a longer line lists neighbours
 

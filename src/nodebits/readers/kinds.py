@@ -6,7 +6,7 @@ from pathlib import PurePath
 import numpy as np
 
 from nodebits.errors import InputError
-from nodebits.ids import IdIndex, object_array
+from nodebits.graph.ids import IdIndex, object_array
 from nodebits.readers import names
 from nodebits.readers.options import ReadOptions
 from nodebits.readers.parts import EdgeList, NodeTable, ids_in_use, renumbered, translated

@@ -6,8 +6,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from nodebits.errors import InputError
-from nodebits.ids import IdIndex, as_ids, is_blank, sorted_ids
-from nodebits.table import Column, Tokens
+from nodebits.graph.ids import IdIndex, as_ids, is_blank, sorted_ids
+from nodebits.graph.table import Column, Tokens
 
 
 def type_lists(lists: list[Any], name: str, where: str) -> Column:

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from nodebits.adjacency import as_csr, check_node_count, entry_rows
 from nodebits.errors import InputError
-from nodebits.graph import as_features
-from nodebits.ids import as_ids, sorted_ids
+from nodebits.graph.adjacency import as_csr, check_node_count, entry_rows
+from nodebits.graph.core import as_features
+from nodebits.graph.ids import as_ids, sorted_ids
 from nodebits.readers.files import File
 from nodebits.readers.options import ReadOptions
 from nodebits.readers.parts import EdgeList, NodeTable, check_weights

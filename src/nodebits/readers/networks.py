@@ -8,7 +8,7 @@ from xml.etree.ElementTree import ParseError
 import numpy as np
 
 from nodebits.errors import InputError
-from nodebits.ids import node_ids
+from nodebits.graph.ids import node_ids
 from nodebits.readers.files import File
 from nodebits.readers.matrices import edges_of_pairs, matrix_nodes
 from nodebits.readers.nodes import table_of_records

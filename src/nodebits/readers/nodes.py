@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from nodebits.errors import InputError
-from nodebits.ids import IdIndex, as_ids, sorted_ids
+from nodebits.graph.ids import IdIndex, as_ids, sorted_ids
+from nodebits.graph.table import column_key, find_column, is_number
 from nodebits.readers import names
 from nodebits.readers.chunks import check_read_whole, load_table
 from nodebits.readers.database import open_database
@@ -19,7 +20,6 @@ from nodebits.readers.parts import NodeTable
 from nodebits.readers.tables import RawTable, open_typed
 from nodebits.readers.text import TextTable
 from nodebits.readers.values import Spelling, type_values
-from nodebits.table import column_key, find_column, is_number
 
 LABEL_NAMES = ("label", "labels", "class", "target")
 _NODE_BYTES = 1024  # a row may grow to this while it is projected

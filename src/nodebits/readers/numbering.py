@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from nodebits.errors import InputError
-from nodebits.ids import as_ids, sorted_ids
+from nodebits.graph.ids import as_ids, sorted_ids
+from nodebits.graph.table import Table
 from nodebits.kernels.lookup import build_table, look_up
 from nodebits.readers.parts import EdgeList, ids_in_use, renumbered
 from nodebits.readers.tables import RawTable
 from nodebits.runtime.blocks import map_rows
-from nodebits.table import Table
 
 _IDS_PER_EDGE = 2  # integer ids in a range this short are their own places
 

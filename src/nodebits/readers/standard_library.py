@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from nodebits.adjacency import edges_to_adjacency
 from nodebits.errors import InputError
-from nodebits.graph import Graph
-from nodebits.ids import object_array
+from nodebits.graph.adjacency import edges_to_adjacency
+from nodebits.graph.core import Graph
+from nodebits.graph.ids import object_array
+from nodebits.graph.table import Table
 from nodebits.runtime import progress
-from nodebits.table import Table
 
 _SKIPPED = {"encodings", "idlelib", "lib2to3", "pydoc_data", "test", "tests", "turtledemo"}
 _DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)

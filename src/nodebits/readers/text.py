@@ -10,7 +10,7 @@ from typing import IO
 import duckdb
 
 from nodebits.errors import InputError
-from nodebits.ids import as_integer
+from nodebits.graph.ids import as_integer
 from nodebits.readers.database import Database
 from nodebits.readers.files import File
 from nodebits.readers.layout import MAX_LINE_LENGTH, Layout, find_layout, is_comment

@@ -12,11 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from nodebits.conditions import BOOLEANS, seconds
 from nodebits.errors import InputError
-from nodebits.ids import as_text, is_blank, object_array
+from nodebits.graph.filters import BOOLEANS, seconds
+from nodebits.graph.ids import as_text, is_blank, object_array
+from nodebits.graph.table import Column
 from nodebits.readers.lists import deciding_lists, type_lists
-from nodebits.table import Column
 
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "nil", "-", "--", "?", "\\n", "#div/0!"}
 _DECORATION = re.compile("[$€£¥%'\u2019]|(?<=\\d) (?=\\d{3}\\b)")

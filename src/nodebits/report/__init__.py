@@ -11,7 +11,7 @@ import numpy as np
 
 from nodebits.embedding import Embedding
 from nodebits.errors import import_extra
-from nodebits.graph import Graph
+from nodebits.graph.core import Graph
 from nodebits.report import charts, measures
 from nodebits.runtime.blocks import sample_rows
 from nodebits.storage.atomic import replacing

@@ -4,13 +4,13 @@ import numpy as np
 
 from nodebits import evaluation, metrics
 from nodebits.embedding import Embedding
-from nodebits.graph import Graph
-from nodebits.ids import as_text, object_array
+from nodebits.graph.core import Graph
+from nodebits.graph.ids import as_text, object_array
+from nodebits.graph.labels import class_targets, labelled_rows
+from nodebits.graph.splits import kind_numbers, random_pairs
 from nodebits.kernels.dense import unit_rows
-from nodebits.labels import class_targets, labelled_rows
 from nodebits.runtime import progress
 from nodebits.runtime.blocks import sample_rows
-from nodebits.splits import kind_numbers, random_pairs
 
 _PAIRS, _SCORED_NODES, _FEWEST_LABELS = 20_000, 50_000, 10
 

@@ -12,11 +12,11 @@ import numpy as np
 from nodebits import datasets, evaluation, metrics
 from nodebits.embedding import Embedding
 from nodebits.errors import InputError
-from nodebits.labels import class_targets
+from nodebits.graph.labels import class_targets
+from nodebits.graph.splits import split_rows
 from nodebits.loading import method_class
 from nodebits.reproduce.published import SETTINGS, SHARES
 from nodebits.runtime import progress
-from nodebits.splits import split_rows
 from nodebits.storage.atomic import replacing
 
 _SLOW = ("deepwalk", "node2vec", "vgae")

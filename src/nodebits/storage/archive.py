@@ -21,7 +21,7 @@ import numpy as np
 
 from nodebits import __version__
 from nodebits.errors import InputError
-from nodebits.ids import object_array
+from nodebits.graph.ids import object_array
 from nodebits.runtime.rows import row_blocks
 from nodebits.runtime.shards import Sharded, gather_shards, is_sharded, map_shards
 from nodebits.storage.atomic import replacing

@@ -101,7 +101,7 @@ def edges_to_adjacency(sources: Any, targets: Any, weights: Any, count: int, dir
     """Unweighted pairs count once. Weighted repeats add, and two directions take the larger."""
     mirrored = not directed and weights is None
     if is_sharded(sources):
-        from nodebits.sharded_adjacency import ShardedAdjacency
+        from nodebits.graph.sharded_adjacency import ShardedAdjacency
 
         adjacency: Any = ShardedAdjacency.of_edges(sources, targets, weights, count, mirrored)
     else:

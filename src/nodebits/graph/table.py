@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from nodebits.errors import InputError
-from nodebits.ids import IdIndex
+from nodebits.graph.ids import IdIndex
 from nodebits.runtime.rows import BLOCK_ROWS, spans
 from nodebits.runtime.runner import Call
 from nodebits.runtime.shards import MAX_SHARDS, Sharded, form, is_sharded, join_rows, view

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from nodebits.adjacency import entry_rows, rows_of_entries
+from nodebits.graph.adjacency import entry_rows, rows_of_entries
 from nodebits.kernels.edges import count_blocks, group_entries
 from nodebits.runtime.rows import BLOCK_ROWS, aligned_empty, row_blocks, spans
 from nodebits.runtime.runner import Call, Runner

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from nodebits.errors import InputError
-from nodebits.ids import as_ids, distinct_values, is_blank
+from nodebits.graph.ids import as_ids, distinct_values, is_blank
 
 
 def as_labels(labels: Any, count: int) -> np.ndarray:

@@ -6,11 +6,11 @@ from typing import Any, TypeAlias
 import numpy as np
 import scipy.sparse as sp
 
-from nodebits.adjacency import as_csr, clean_adjacency, entry_rows, symmetric
 from nodebits.errors import InputError
-from nodebits.ids import IdIndex, as_text, is_blank, node_ids, object_array
-from nodebits.labels import as_labels
-from nodebits.table import Table
+from nodebits.graph.adjacency import as_csr, clean_adjacency, entry_rows, symmetric
+from nodebits.graph.ids import IdIndex, as_text, is_blank, node_ids, object_array
+from nodebits.graph.labels import as_labels
+from nodebits.graph.table import Table
 
 Features: TypeAlias = np.ndarray | sp.csr_array | Table | None
 

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from nodebits.adjacency import entry_rows, pair_keys
 from nodebits.errors import InputError, check_choice, check_number
-from nodebits.graph import Graph
+from nodebits.graph.adjacency import entry_rows, pair_keys
+from nodebits.graph.core import Graph
+from nodebits.graph.sharded_adjacency import map_adjacency
 from nodebits.kernels.edges import has_edges, spanning_forest
 from nodebits.runtime.blocks import map_rows
 from nodebits.runtime.shards import map_shards
-from nodebits.sharded_adjacency import map_adjacency
 
 EDGE_SPLITS = ("random", "connected", "time")
 _ENUMERATE_BELOW = 4  # list every pair where there are fewer than this many per pair needed

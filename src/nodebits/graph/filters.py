@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from nodebits.errors import InputError
-from nodebits.ids import as_text
-from nodebits.table import Column, Tokens
+from nodebits.graph.ids import as_text
+from nodebits.graph.table import Column, Tokens
 
 _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "!=": operator.ne,
