@@ -16,7 +16,7 @@ from usearch.index import MetricKind
 from usearch.index import search as usearch_search
 
 import nodebits as nb
-from nodebits.kernels.packing import level_values
+from nodebits.codes.packing import level_values
 
 IDS = [
     "=1+1",

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import nodebits as nb
+from nodebits.codes.packing import level_values
 from nodebits.kernels.dense import to_fixed, to_float, unit_rows
-from nodebits.kernels.packing import level_values
 from nodebits.models.bane import weisfeiler_lehman_mix
 
 

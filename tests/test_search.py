@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import nodebits as nb
-from nodebits.kernels.packing import level_values
+from nodebits.codes.packing import level_values
 
 LEVELS = st.sampled_from([2, 3, 5, 7, 9, 15])
 DIMENSIONS = st.sampled_from([1, 7, 8, 63, 64, 65, 100, 128, 192, 256, 384, 512, 1000, 1024])
@@ -121,7 +121,7 @@ def test_bad_input_is_named(action, message):
 
 @pytest.mark.parametrize("levels", [9, 15])
 def test_many_queries_with_many_levels_are_exact(levels):
-    from nodebits.kernels.packing import level_values
+    from nodebits.codes.packing import level_values
 
     values = np.random.default_rng(0).choice(level_values(levels), (1500, 37))
     hits = nb.Embedding(values, levels=levels).search(values[:100], 7)

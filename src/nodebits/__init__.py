@@ -12,11 +12,10 @@ if TYPE_CHECKING:
     from nodebits import baselines as baselines
     from nodebits import datasets as datasets
     from nodebits import evaluation as evaluation
-    from nodebits.approximate import ApproximateIndex as ApproximateIndex
-    from nodebits.embedding import Embedding as Embedding
+    from nodebits.codes.embedding import Embedding as Embedding
+    from nodebits.codes.hits import Hits as Hits
     from nodebits.errors import InputError as InputError
     from nodebits.graph.core import Graph as Graph
-    from nodebits.hits import Hits as Hits
     from nodebits.large import embed as embed
     from nodebits.loading import load as load
     from nodebits.models.bane import BANE as BANE
@@ -25,17 +24,18 @@ if TYPE_CHECKING:
     from nodebits.models.lqanr import LQANR as LQANR
     from nodebits.models.tuning import tune as tune
     from nodebits.readers import read_graph as read_graph
+    from nodebits.search.approximate import ApproximateIndex as ApproximateIndex
     from nodebits.storage.exports import export as export
 
 _MODULES = ("baselines", "datasets", "evaluation")
 _HOMES = {
-    "ApproximateIndex": "approximate",
+    "ApproximateIndex": "search.approximate",
     "BANE": "models.bane",
     "Embedder": "models.embedder",
-    "Embedding": "embedding",
+    "Embedding": "codes.embedding",
     "Graph": "graph.core",
     "HierarchicalClassifier": "models.hierarchical",
-    "Hits": "hits",
+    "Hits": "codes.hits",
     "InputError": "errors",
     "LQANR": "models.lqanr",
     "embed": "large",

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from nodebits.embedding import Embedding
+from nodebits.codes.embedding import Embedding
 from nodebits.errors import InputError
 from nodebits.graph.ids import object_array
 from nodebits.graph.labels import known_classes

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from nodebits.embedding import Embedding
+from nodebits.codes.embedding import Embedding
 from nodebits.kernels.edges import shared_neighbour_sums
 from nodebits.runtime.blocks import map_rows, sample_rows
 from nodebits.runtime.threads import run_tasks

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from nodebits.embedding import Embedding
+from nodebits.codes.embedding import Embedding
 from nodebits.errors import InputError
 from nodebits.features.encoder import FeatureEncoder
 from nodebits.features.projection import Weighting

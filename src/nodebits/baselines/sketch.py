@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from nodebits.embedding import Embedding
+from nodebits.codes.embedding import Embedding
 from nodebits.errors import check_integer
 from nodebits.features.algebra import multiply
 from nodebits.features.encoder import FeatureEncoder

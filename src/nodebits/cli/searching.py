@@ -12,7 +12,7 @@ from nodebits.cli.output import check_output, note, print_table, working, write_
 from nodebits.errors import InputError, check_integer
 
 if TYPE_CHECKING:
-    from nodebits.hits import Hits
+    from nodebits.codes.hits import Hits
     from nodebits.loading import SavedModel
 
 _RESULTS_PER_CHUNK = 2**21
@@ -34,7 +34,7 @@ class Query:
     def open(self) -> tuple["SavedModel", Any]:
         """The model, and the mask of the nodes that may be results."""
         from nodebits.loading import SavedModel
-        from nodebits.selection import matching_nodes
+        from nodebits.search.selection import matching_nodes
 
         if self.every == (self.node is not None):
             raise InputError("Give either a node's id or --all.")
@@ -45,7 +45,7 @@ class Query:
         return saved, matching_nodes(saved.graph, self.where or [], self.kind) if filtered else None
 
     def answer(self, saved: "SavedModel", search: Callable[[Any], "Hits"]) -> None:
-        from nodebits.selection import find_node
+        from nodebits.search.selection import find_node
 
         if self.node is None:
             with working():
@@ -122,7 +122,7 @@ def neighbors(
     if approximate:
         if not query.every:
             raise InputError("--approximate is for --all. One node is quicker to search exactly.")
-        from nodebits.approximate import ApproximateIndex
+        from nodebits.search.approximate import ApproximateIndex
 
         with working():
             index = ApproximateIndex(codes, shortlist, recall, allowed=allowed)
@@ -142,7 +142,7 @@ def neighbors(
 @grouped
 def links(query: Query) -> None:
     """Recommend new links for one node, or for each."""
-    from nodebits.recommend import recommend_links
+    from nodebits.search.recommend import recommend_links
 
     saved, allowed = query.open()
     if saved.about["parameters"].get("task") != "links":

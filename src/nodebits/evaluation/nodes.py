@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from nodebits import metrics
-from nodebits.embedding import Embedding
+from nodebits.codes.embedding import Embedding
 from nodebits.errors import check_integer, check_number
 from nodebits.evaluation.results import RAW, Result, bytes_per_node
 from nodebits.graph.adjacency import as_dense

@@ -8,7 +8,7 @@ from typing import Any
 
 from sklearn.base import clone
 
-from nodebits.embedding import MAX_DIMENSIONS, Embedding
+from nodebits.codes.embedding import MAX_DIMENSIONS, Embedding
 from nodebits.errors import InputError, check_integer
 from nodebits.large import sizes
 from nodebits.large.folder import DiskRunner, fingerprint, work_folder

@@ -6,14 +6,14 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from nodebits.embedding import MAX_DIMENSIONS, Embedding
+from nodebits.codes.embedding import MAX_DIMENSIONS, Embedding
+from nodebits.codes.hits import Hits
 from nodebits.errors import InputError, check_integer
 from nodebits.graph.core import Graph
 from nodebits.graph.table import Table, is_number, is_text
-from nodebits.hits import Hits
-from nodebits.recommend import recommend_links
 from nodebits.runtime.threads import single_threaded_blas
-from nodebits.selection import matching_nodes
+from nodebits.search.recommend import recommend_links
+from nodebits.search.selection import matching_nodes
 from nodebits.storage.archive import Archive, write_archive
 
 _MOST_FILTER_COLUMNS = 64

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from nodebits.embedding import MAX_DIMENSIONS, Embedding
+from nodebits.codes.embedding import MAX_DIMENSIONS, Embedding
 from nodebits.errors import InputError, check_integer, check_number, import_extra
 from nodebits.features.algebra import random_frame
 from nodebits.features.encoder import FeatureEncoder

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from nodebits.embedding import Embedding
+from nodebits.codes.embedding import Embedding
+from nodebits.codes.hits import Hits
 from nodebits.errors import InputError, check_choice, check_integer, check_number
 from nodebits.features.encoder import FeatureEncoder
 from nodebits.features.projection import Projection
 from nodebits.features.propagation import HopMix, side_by_side
 from nodebits.graph.core import Graph
-from nodebits.hits import Hits
 from nodebits.models import tuning
 from nodebits.models.diagnosis import HOPS, Diagnosis
 from nodebits.models.hyperplanes import default_rank, fit_hyperplanes

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from nodebits.embedding import LEVELS
+from nodebits.codes.embedding import LEVELS
 from nodebits.errors import check_choice, check_integer, check_number
 from nodebits.features.algebra import ridge_solve
 from nodebits.features.propagation import MAX_HOPS, HopMix, Walk, directions, sample_hops

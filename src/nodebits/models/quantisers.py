@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nodebits.kernels import packing
+from nodebits.codes import packing
 from nodebits.kernels.dense import to_float, unit_rows
 from nodebits.kernels.descent import descend_bits, round_and_update
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from nodebits.embedding import Embedding
+from nodebits.codes.embedding import Embedding
 from nodebits.errors import InputError
 from nodebits.graph.core import Graph
 from nodebits.graph.labels import known_classes, mark_unlabelled

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from nodebits.embedding import Embedding
+from nodebits.codes.embedding import Embedding
 from nodebits.errors import import_extra
 from nodebits.graph.core import Graph
 from nodebits.report import charts, measures

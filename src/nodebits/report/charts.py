@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from nodebits.embedding import Embedding
+from nodebits.codes.embedding import Embedding
 from nodebits.runtime.blocks import sample_rows
 
 _MOST_COLOURS = 20

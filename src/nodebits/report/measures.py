@@ -3,7 +3,7 @@
 import numpy as np
 
 from nodebits import evaluation, metrics
-from nodebits.embedding import Embedding
+from nodebits.codes.embedding import Embedding
 from nodebits.graph.core import Graph
 from nodebits.graph.ids import as_text, object_array
 from nodebits.graph.labels import class_targets, labelled_rows

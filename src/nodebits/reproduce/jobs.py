@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from nodebits import datasets, evaluation, metrics
-from nodebits.embedding import Embedding
+from nodebits.codes.embedding import Embedding
 from nodebits.errors import InputError
 from nodebits.graph.labels import class_targets
 from nodebits.graph.splits import split_rows

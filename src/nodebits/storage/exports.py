@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from nodebits.embedding import Embedding
+from nodebits.codes.embedding import Embedding
 from nodebits.errors import InputError, check_choice, import_extra
 from nodebits.runtime import progress
 from nodebits.runtime.rows import row_blocks

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from nodebits.embedding import Embedding
+from nodebits.codes.embedding import Embedding
+from nodebits.codes.exact import Scan
+from nodebits.codes.hits import Hits
 from nodebits.errors import check_integer, check_number, import_extra
-from nodebits.hits import Hits
-from nodebits.kernels.search import Scan
 from nodebits.runtime import progress
 from nodebits.runtime.blocks import sample_rows
 from nodebits.runtime.rows import row_blocks

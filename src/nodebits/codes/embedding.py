@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from nodebits.codes import packing
+from nodebits.codes.hits import Hits, Tabular
 from nodebits.errors import InputError, check_choice, check_integer, check_number
 from nodebits.graph.ids import IdIndex, as_ids, node_ids
-from nodebits.hits import Hits, Tabular
-from nodebits.kernels import packing
 from nodebits.runtime.rows import row_blocks
 from nodebits.runtime.threads import run_tasks
 
 if TYPE_CHECKING:
-    from nodebits.kernels.search import Scan
+    from nodebits.codes.exact import Scan
 
 MAX_DIMENSIONS = 4096
 LEVELS = (2, *range(3, packing.MAX_LEVELS + 1, 2))
@@ -174,7 +174,7 @@ class Embedding(Tabular):
         return Hits(self.ids[rows], distances, rows, queries.ids)
 
     def _scan(self, queries: "Embedding", allowed: Any, skip: Any) -> "Scan":
-        from nodebits.kernels.search import Scan
+        from nodebits.codes.exact import Scan
 
         rows = None if allowed is None else self.allowed_rows(allowed)
         codes = self.data if rows is None else self.data[rows]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nodebits.kernels.packing import magnitude_count, plane_count, unpack
+from nodebits.codes.packing import magnitude_count, plane_count, unpack
 from nodebits.kernels.scan import scan_planes, scan_products
 from nodebits.runtime.rows import row_blocks, spans
 from nodebits.runtime.threads import run_tasks, single_threaded_blas, thread_count

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from nodebits.embedding import Embedding
+from nodebits.codes.embedding import Embedding
+from nodebits.codes.hits import Hits
 from nodebits.graph.core import Graph
-from nodebits.hits import Hits
 
 
 def recommend_links(graph: Graph, codes: Embedding, ids: Any, k: int, allowed: Any) -> Hits:
