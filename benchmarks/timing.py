@@ -243,7 +243,7 @@ def writing():
         return partial(nb.export, codes, target), ("export", file, "-o", target), others
 
     def results(name, nodes):
-        from nodebits.storage.tables import write_table
+        from nodebits.io.table_writer import write_table
 
         rows = np.random.default_rng(0).integers(nodes, size=(nodes, 10))
         hits = nb.Hits(rows, (rows % 60).astype(np.int32), rows, np.arange(nodes))

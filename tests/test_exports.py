@@ -194,7 +194,7 @@ def test_every_float_reads_back_exactly(tmp_path):
 def test_parquet_parts_are_joined_in_order(tmp_path, monkeypatch):
     import pandas as pd
 
-    monkeypatch.setattr("nodebits.storage.exports._VALUES_PER_PARQUET_PART", 64)
+    monkeypatch.setattr("nodebits.io.exports._VALUES_PER_PARQUET_PART", 64)
     codes = nb.Embedding(np.random.default_rng(0).random((200, 4)), [f"n{i}" for i in range(200)])
     nb.export(codes, tmp_path / "codes.parquet")
     pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "codes.parquet"), codes.to_pandas())

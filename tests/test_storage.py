@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import nodebits as nb
-from nodebits.storage.archive import FORMAT_VERSION
+from nodebits.io.archive import FORMAT_VERSION
 
 FIXTURES = Path(__file__).parent / "fixtures"
 

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from nodebits.codes.hits import Hits as Hits
     from nodebits.errors import InputError as InputError
     from nodebits.graph.core import Graph as Graph
+    from nodebits.io.exports import export as export
+    from nodebits.io.reading import read_graph as read_graph
     from nodebits.large import embed as embed
     from nodebits.loading import load as load
     from nodebits.models.bane import BANE as BANE
@@ -23,9 +25,7 @@ if TYPE_CHECKING:
     from nodebits.models.hierarchical import HierarchicalClassifier as HierarchicalClassifier
     from nodebits.models.lqanr import LQANR as LQANR
     from nodebits.models.tuning import tune as tune
-    from nodebits.readers import read_graph as read_graph
     from nodebits.search.approximate import ApproximateIndex as ApproximateIndex
-    from nodebits.storage.exports import export as export
 
 _MODULES = ("baselines", "datasets", "evaluation")
 _HOMES = {
@@ -39,9 +39,9 @@ _HOMES = {
     "InputError": "errors",
     "LQANR": "models.lqanr",
     "embed": "large",
-    "export": "storage.exports",
+    "export": "io.exports",
     "load": "loading",
-    "read_graph": "readers",
+    "read_graph": "io.reading",
     "tune": "models.tuning",
 }
 __all__ = [*_HOMES, *_MODULES]

@@ -63,7 +63,7 @@ def fetch(name: str) -> Path:
 
 def load(name: str) -> Graph:
     """Cora, Citeseer, Wiki or BlogCatalog, or another graph that NODEBITS_DATA holds."""
-    from nodebits.readers import read_graph
+    from nodebits.io.reading import read_graph
 
     return read_graph(fetch(name))
 

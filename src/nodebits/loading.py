@@ -9,7 +9,7 @@ import numpy as np
 
 from nodebits.codes.embedding import Embedding
 from nodebits.errors import InputError
-from nodebits.storage.archive import Archive
+from nodebits.io.archive import Archive
 
 if TYPE_CHECKING:
     from nodebits.graph.core import Graph

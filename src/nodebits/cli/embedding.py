@@ -64,8 +64,8 @@ def encode(
     data: Input,
 ) -> None:
     """Encode every node of a graph with a saved model, which stays unchanged."""
+    from nodebits.io.exports import export, export_format
     from nodebits.loading import SavedModel
-    from nodebits.storage.exports import export, export_format
 
     check_output(output, model_file, *data.files)
     export_format(output)

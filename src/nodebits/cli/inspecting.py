@@ -55,8 +55,8 @@ def export(
     ] = False,
 ) -> None:
     """Write the codes, with their ids, for other tools."""
+    from nodebits.io.exports import export
     from nodebits.loading import SavedModel
-    from nodebits.storage.exports import export
 
     check_output(output, model_file)
     codes = SavedModel(model_file).embedding
@@ -71,8 +71,8 @@ def demo(
     ] = None,
 ) -> None:
     """Embed this Python's standard library, and show the modules nearest to familiar ones."""
+    from nodebits.io.reading.standard_library import standard_library_graph
     from nodebits.models.embedder import Embedder
-    from nodebits.readers.standard_library import standard_library_graph
 
     check_output(output)
     with working():

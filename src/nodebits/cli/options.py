@@ -104,7 +104,7 @@ class Input:
 
     def read(self, like: dict[str, Any] | None = None) -> "Graph":
         """Read and summarise the graph. ``like`` is how a model's own graph was read."""
-        from nodebits.readers import read_graph
+        from nodebits.io.reading import read_graph
 
         with working():
             graph = read_graph(

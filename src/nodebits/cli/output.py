@@ -25,7 +25,7 @@ def note(*lines: str) -> None:
 
 
 def check_output(output: Path | None, *inputs: Any) -> None:
-    from nodebits.storage.atomic import check_writable
+    from nodebits.io.atomic import check_writable
 
     if output is not None:
         check_writable(output, *inputs)
@@ -48,7 +48,7 @@ def print_table(header: list[str], rows: Iterable[Iterable[Any]], left: Iterable
 
 def write_result(chunks: Iterable[dict[str, Any]], output: Path | None) -> None:
     """To a file, or as CSV to standard output."""
-    from nodebits.storage.tables import delimited, write_table
+    from nodebits.io.table_writer import delimited, write_table
 
     if output is None:
         sys.stdout.writelines(delimited(chunks))

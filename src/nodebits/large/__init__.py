@@ -10,6 +10,8 @@ from sklearn.base import clone
 
 from nodebits.codes.embedding import MAX_DIMENSIONS, Embedding
 from nodebits.errors import InputError, check_integer
+from nodebits.io.atomic import check_writable
+from nodebits.io.reading import input_files, read_graph
 from nodebits.large import sizes
 from nodebits.large.folder import DiskRunner, fingerprint, work_folder
 from nodebits.large.layout import in_shards
@@ -17,10 +19,8 @@ from nodebits.loading import SavedModel
 from nodebits.models import tuning
 from nodebits.models.embedder import Embedder
 from nodebits.models.pipeline import PipelineModel
-from nodebits.readers import input_files, read_graph
 from nodebits.runtime import progress
 from nodebits.runtime.runner import Runner
-from nodebits.storage.atomic import check_writable
 
 
 def embed(

@@ -18,12 +18,12 @@ from typing import Any
 from nodebits import __version__
 from nodebits.errors import InputError, WriteError
 from nodebits.graph.table import Table, Tokens
+from nodebits.io.archive import Archive, write_archive
+from nodebits.io.atomic import remove_drafts, replacing
+from nodebits.io.reading.files import File
 from nodebits.large.sizes import PROGRAM_BYTES, format_size
-from nodebits.readers.files import File
 from nodebits.runtime import progress
 from nodebits.runtime.runner import Call, Kept, Runner, evaluate
-from nodebits.storage.archive import Archive, write_archive
-from nodebits.storage.atomic import remove_drafts, replacing
 
 _LEAST_JOB_BYTES = 2**24
 _MARK = "made-by-nodebits"

@@ -13,8 +13,8 @@ import scipy.sparse as sp
 from nodebits.errors import InputError, WriteError, check_integer
 from nodebits.graph.core import Graph
 from nodebits.graph.table import Table, Tokens, is_text
-from nodebits.readers.files import File
-from nodebits.readers.footprint import Footprint, footprint
+from nodebits.io.reading.files import File
+from nodebits.io.reading.footprint import Footprint, footprint
 from nodebits.runtime.shards import form
 
 PROGRAM_BYTES = 400_000_000  # Python, the libraries, and the samples that models are fitted on

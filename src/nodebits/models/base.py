@@ -11,10 +11,10 @@ from nodebits.codes.hits import Hits
 from nodebits.errors import InputError, check_integer
 from nodebits.graph.core import Graph
 from nodebits.graph.table import Table, is_number, is_text
+from nodebits.io.archive import Archive, write_archive
 from nodebits.runtime.threads import single_threaded_blas
 from nodebits.search.recommend import recommend_links
 from nodebits.search.selection import matching_nodes
-from nodebits.storage.archive import Archive, write_archive
 
 _MOST_FILTER_COLUMNS = 64
 
@@ -24,7 +24,7 @@ def as_graph(graph: Any) -> Graph:
     if isinstance(graph, Graph):
         return graph
     if hasattr(graph, "edge_index") or hasattr(graph, "is_multigraph"):
-        from nodebits.readers import read_graph
+        from nodebits.io.reading import read_graph
 
         return read_graph(graph)
     raise InputError(

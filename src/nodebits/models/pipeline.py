@@ -15,6 +15,7 @@ from nodebits.features.propagation import Frozen, HopMix, neighbour_counts, side
 from nodebits.features.structure import Landmarks
 from nodebits.graph.core import Graph
 from nodebits.graph.ids import join_ids
+from nodebits.io.archive import Archive
 from nodebits.models import quantisers
 from nodebits.models.base import Model, as_graph, outline
 from nodebits.models.store import NodeStore, Part
@@ -22,7 +23,6 @@ from nodebits.runtime import progress
 from nodebits.runtime.blocks import map_rows
 from nodebits.runtime.shards import split_columns
 from nodebits.runtime.threads import single_threaded_blas
-from nodebits.storage.archive import Archive
 
 TRAINING_ROWS = 2**14
 """Quantisers are fitted on at most this many nodes, and then encode all of them."""

@@ -12,9 +12,9 @@ import numpy as np
 from nodebits.codes.embedding import Embedding
 from nodebits.errors import import_extra
 from nodebits.graph.core import Graph
+from nodebits.io.atomic import replacing
 from nodebits.report import charts, measures
 from nodebits.runtime.blocks import sample_rows
-from nodebits.storage.atomic import replacing
 
 MAP_NODES = 3000
 

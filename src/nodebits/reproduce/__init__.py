@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from nodebits.errors import check_choice
+from nodebits.io.atomic import replacing
 from nodebits.reproduce import figures, tables
 from nodebits.reproduce.jobs import Jobs
 from nodebits.reproduce.published import FIRST_GRAPHS, SECOND_GRAPHS
-from nodebits.storage.atomic import replacing
 
 PARTS = {
     "table2": tables.table_2,

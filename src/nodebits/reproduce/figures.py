@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from nodebits.errors import import_extra
+from nodebits.io.atomic import replacing
 from nodebits.reproduce.jobs import Jobs
 from nodebits.reproduce.published import FIRST_GRAPHS
 from nodebits.reproduce.tables import section
-from nodebits.storage.atomic import replacing
 
 
 @dataclass

@@ -14,10 +14,10 @@ from nodebits.codes.embedding import Embedding
 from nodebits.errors import InputError
 from nodebits.graph.labels import class_targets
 from nodebits.graph.splits import split_rows
+from nodebits.io.atomic import replacing
 from nodebits.loading import method_class
 from nodebits.reproduce.published import SETTINGS, SHARES
 from nodebits.runtime import progress
-from nodebits.storage.atomic import replacing
 
 _SLOW = ("deepwalk", "node2vec", "vgae")
 _QUICK_SETTINGS = {

@@ -7,15 +7,15 @@ import numpy as np
 
 from nodebits.errors import InputError
 from nodebits.graph.table import column_key, find_column
-from nodebits.readers import names
-from nodebits.readers.chunks import load_table
-from nodebits.readers.database import open_database
-from nodebits.readers.files import File
-from nodebits.readers.numbering import number_ends
-from nodebits.readers.options import ReadOptions
-from nodebits.readers.parts import EdgeColumns, EdgeList
-from nodebits.readers.tables import RawTable, open_typed
-from nodebits.readers.text import TextTable
+from nodebits.io.reading import names
+from nodebits.io.reading.chunks import load_table
+from nodebits.io.reading.database import open_database
+from nodebits.io.reading.files import File
+from nodebits.io.reading.numbering import number_ends
+from nodebits.io.reading.options import ReadOptions
+from nodebits.io.reading.parts import EdgeColumns, EdgeList
+from nodebits.io.reading.tables import RawTable, open_typed
+from nodebits.io.reading.text import TextTable
 
 _LONGEST_EDGE_LINE = 4  # source, target, weight and time; a longer line lists neighbours
 

@@ -9,12 +9,12 @@ import numpy as np
 
 from nodebits.errors import InputError
 from nodebits.graph.ids import node_ids
-from nodebits.readers.files import File
-from nodebits.readers.matrices import edges_of_pairs, matrix_nodes
-from nodebits.readers.nodes import table_of_records
-from nodebits.readers.options import ReadOptions
-from nodebits.readers.parts import EdgeColumns, EdgeList, NodeTable
-from nodebits.readers.values import Spelling, type_values
+from nodebits.io.reading.files import File
+from nodebits.io.reading.matrices import edges_of_pairs, matrix_nodes
+from nodebits.io.reading.nodes import table_of_records
+from nodebits.io.reading.options import ReadOptions
+from nodebits.io.reading.parts import EdgeColumns, EdgeList, NodeTable
+from nodebits.io.reading.values import Spelling, type_values
 
 FORMATS = ("graphml", "gml", "gexf")
 _DRAWING = {"viz", "graphics", "labelgraphics", "pos", "x", "y", "z", "shape_type", "spells"}

@@ -14,12 +14,12 @@ import numpy as np
 from nodebits.errors import InputError
 from nodebits.graph.ids import as_ids
 from nodebits.graph.table import Column, Table
-from nodebits.readers.database import Database
-from nodebits.readers.files import File
-from nodebits.readers.layout import MAX_COLUMNS
-from nodebits.readers.lists import deciding_lists
-from nodebits.readers.options import ReadOptions
-from nodebits.readers.values import Spelling, deciding_texts, type_texts, type_values
+from nodebits.io.reading.database import Database
+from nodebits.io.reading.files import File
+from nodebits.io.reading.layout import MAX_COLUMNS
+from nodebits.io.reading.lists import deciding_lists
+from nodebits.io.reading.options import ReadOptions
+from nodebits.io.reading.values import Spelling, deciding_texts, type_texts, type_values
 
 _NUMERIC_TYPE = re.compile(r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|DOUBLE|BOOLEAN|DECIMAL\(.*\)")
 _VECTOR_TYPE = re.compile(r"(FLOAT|DOUBLE)\[\d*\]")

@@ -11,12 +11,12 @@ import duckdb
 
 from nodebits.errors import InputError
 from nodebits.graph.ids import as_integer
-from nodebits.readers.database import Database
-from nodebits.readers.files import File
-from nodebits.readers.layout import MAX_LINE_LENGTH, Layout, find_layout, is_comment
-from nodebits.readers.options import ReadOptions
-from nodebits.readers.tables import RawTable
-from nodebits.readers.values import Spelling, decimal_mark
+from nodebits.io.reading.database import Database
+from nodebits.io.reading.files import File
+from nodebits.io.reading.layout import MAX_LINE_LENGTH, Layout, find_layout, is_comment
+from nodebits.io.reading.options import ReadOptions
+from nodebits.io.reading.tables import RawTable
+from nodebits.io.reading.values import Spelling, decimal_mark
 
 _HEAD_LINES, _HEAD_CHARACTERS = 500, 300_000
 _WIDE = 100  # columns; a table this wide was written by a program

@@ -9,9 +9,9 @@ import numpy as np
 from nodebits.errors import InputError
 from nodebits.graph.ids import as_ids, sorted_ids
 from nodebits.graph.table import Table
+from nodebits.io.reading.parts import EdgeList, ids_in_use, renumbered
+from nodebits.io.reading.tables import RawTable
 from nodebits.kernels.lookup import build_table, look_up
-from nodebits.readers.parts import EdgeList, ids_in_use, renumbered
-from nodebits.readers.tables import RawTable
 from nodebits.runtime.blocks import map_rows
 
 _IDS_PER_EDGE = 2  # integer ids in a range this short are their own places

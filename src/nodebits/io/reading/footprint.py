@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from nodebits.readers.database import Database, open_database
-from nodebits.readers.files import File
-from nodebits.readers.tables import parquet_patterns
+from nodebits.io.reading.database import Database, open_database
+from nodebits.io.reading.files import File
+from nodebits.io.reading.tables import parquet_patterns
 
 _VALUE_BYTES = 24  # a value is held up to three times while it is read and put in order
 _STRING_BYTES = 100  # a Python string, apart from its text

@@ -7,9 +7,9 @@ import numpy as np
 
 from nodebits.errors import InputError
 from nodebits.graph.ids import IdIndex, object_array
-from nodebits.readers import names
-from nodebits.readers.options import ReadOptions
-from nodebits.readers.parts import EdgeList, NodeTable, ids_in_use, renumbered, translated
+from nodebits.io.reading import names
+from nodebits.io.reading.options import ReadOptions
+from nodebits.io.reading.parts import EdgeList, NodeTable, ids_in_use, renumbered, translated
 
 SIDES = ("source", "target")
 

@@ -10,16 +10,16 @@ import numpy as np
 from nodebits.errors import InputError
 from nodebits.graph.ids import IdIndex, as_ids, sorted_ids
 from nodebits.graph.table import column_key, find_column, is_number
-from nodebits.readers import names
-from nodebits.readers.chunks import check_read_whole, load_table
-from nodebits.readers.database import open_database
-from nodebits.readers.files import File
-from nodebits.readers.lists import count_tokens
-from nodebits.readers.options import ReadOptions
-from nodebits.readers.parts import NodeTable
-from nodebits.readers.tables import RawTable, open_typed
-from nodebits.readers.text import TextTable
-from nodebits.readers.values import Spelling, type_values
+from nodebits.io.reading import names
+from nodebits.io.reading.chunks import check_read_whole, load_table
+from nodebits.io.reading.database import open_database
+from nodebits.io.reading.files import File
+from nodebits.io.reading.lists import count_tokens
+from nodebits.io.reading.options import ReadOptions
+from nodebits.io.reading.parts import NodeTable
+from nodebits.io.reading.tables import RawTable, open_typed
+from nodebits.io.reading.text import TextTable
+from nodebits.io.reading.values import Spelling, type_values
 
 LABEL_NAMES = ("label", "labels", "class", "target")
 _NODE_BYTES = 1024  # a row may grow to this while it is projected

@@ -12,8 +12,8 @@ from typing import IO, Any
 import numpy as np
 
 from nodebits.errors import InputError
+from nodebits.io.atomic import replacing
 from nodebits.runtime.threads import thread_count
-from nodebits.storage.atomic import replacing
 
 Columns = dict[str, np.ndarray]
 # An apostrophe goes before text that a spreadsheet would run as a formula, and not before numbers.

@@ -16,7 +16,7 @@ from nodebits.errors import InputError
 from nodebits.graph.filters import BOOLEANS, seconds
 from nodebits.graph.ids import as_text, is_blank, object_array
 from nodebits.graph.table import Column
-from nodebits.readers.lists import deciding_lists, type_lists
+from nodebits.io.reading.lists import deciding_lists, type_lists
 
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "nil", "-", "--", "?", "\\n", "#div/0!"}
 _DECORATION = re.compile("[$€£¥%'\u2019]|(?<=\\d) (?=\\d{3}\\b)")

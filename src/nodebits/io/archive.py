@@ -22,9 +22,9 @@ import numpy as np
 from nodebits import __version__
 from nodebits.errors import InputError
 from nodebits.graph.ids import object_array
+from nodebits.io.atomic import replacing
 from nodebits.runtime.rows import row_blocks
 from nodebits.runtime.shards import Sharded, gather_shards, is_sharded, map_shards
-from nodebits.storage.atomic import replacing
 
 FORMAT_VERSION = 1
 _MANIFEST = "model.json"

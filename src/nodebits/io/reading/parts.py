@@ -12,8 +12,8 @@ from nodebits.errors import InputError
 from nodebits.graph.adjacency import MAX_WEIGHT, invalid_weights
 from nodebits.graph.filters import Condition
 from nodebits.graph.table import Column, find_column, is_number
-from nodebits.readers import names
-from nodebits.readers.options import ReadOptions
+from nodebits.io.reading import names
+from nodebits.io.reading.options import ReadOptions
 from nodebits.runtime.shards import Entire, first_row, gather_shards, map_shards
 
 

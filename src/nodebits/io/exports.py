@@ -10,11 +10,11 @@ import numpy as np
 
 from nodebits.codes.embedding import Embedding
 from nodebits.errors import InputError, check_choice, import_extra
+from nodebits.io import table_writer as tables
+from nodebits.io.atomic import replacing
 from nodebits.runtime import progress
 from nodebits.runtime.rows import row_blocks
 from nodebits.runtime.threads import run_tasks
-from nodebits.storage import tables
-from nodebits.storage.atomic import replacing
 
 FORMATS = ("csv", "tsv", "parquet", "npy", "word2vec", "faiss", "pgvector")
 _ENDINGS = {

@@ -12,10 +12,10 @@ import numpy as np
 from nodebits.errors import InputError
 from nodebits.graph.ids import join_ids, sorted_ids
 from nodebits.graph.table import Column, Table, Tokens, is_text
-from nodebits.readers.database import open_database
-from nodebits.readers.footprint import parquet_footprint
-from nodebits.readers.tables import RawTable, open_parquet, parquet_patterns
-from nodebits.readers.values import Spelling
+from nodebits.io.reading.database import open_database
+from nodebits.io.reading.footprint import parquet_footprint
+from nodebits.io.reading.tables import RawTable, open_parquet, parquet_patterns
+from nodebits.io.reading.values import Spelling
 from nodebits.runtime.rows import spans
 from nodebits.runtime.runner import Call, Runner
 from nodebits.runtime.shards import Sharded, even_bounds, gather_shards, map_shards

@@ -13,9 +13,9 @@ from nodebits.errors import InputError
 from nodebits.graph.adjacency import as_csr, check_node_count, entry_rows
 from nodebits.graph.core import as_features
 from nodebits.graph.ids import as_ids, sorted_ids
-from nodebits.readers.files import File
-from nodebits.readers.options import ReadOptions
-from nodebits.readers.parts import EdgeList, NodeTable, check_weights
+from nodebits.io.reading.files import File
+from nodebits.io.reading.options import ReadOptions
+from nodebits.io.reading.parts import EdgeList, NodeTable, check_weights
 
 FORMATS = ("mat", "npz", "npy", "mtx")
 MAX_UNLINKED_ROWS = 20_000_000  # a matrix may declare this many more rows than it has entries

@@ -13,10 +13,10 @@ from nodebits.graph.core import Graph, as_strings
 from nodebits.graph.ids import IdIndex, as_ids, join_ids, object_array, sorted_ids
 from nodebits.graph.labels import as_labels
 from nodebits.graph.table import place_rows
-from nodebits.readers.columns import JoinedColumns
-from nodebits.readers.kinds import choose_kinds, separate_kinds
-from nodebits.readers.options import ReadOptions
-from nodebits.readers.parts import EdgeList, NodeTable, translated
+from nodebits.io.reading.columns import JoinedColumns
+from nodebits.io.reading.kinds import choose_kinds, separate_kinds
+from nodebits.io.reading.options import ReadOptions
+from nodebits.io.reading.parts import EdgeList, NodeTable, translated
 from nodebits.runtime.shards import Entire, is_sharded, map_shards, view
 
 _LASTING_OPTIONS = ("id", "source", "target", "weight", "directed", "count_repeats", "date_format")

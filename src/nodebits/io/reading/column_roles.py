@@ -4,10 +4,10 @@ import numpy as np
 
 from nodebits.graph.ids import as_text, is_blank
 from nodebits.graph.table import is_text
-from nodebits.readers import names
-from nodebits.readers.nodes import LABEL_NAMES, named_column
-from nodebits.readers.options import ReadOptions
-from nodebits.readers.parts import NodeTable
+from nodebits.io.reading import names
+from nodebits.io.reading.nodes import LABEL_NAMES, named_column
+from nodebits.io.reading.options import ReadOptions
+from nodebits.io.reading.parts import NodeTable
 
 _COLOURS = ({"r", "g", "b"}, {"color"}, {"colour"})
 _DRAWING = {"x", "y", "z", "r", "g", "b", "color", "colour", "size"}

@@ -1,0 +1,1 @@
+"""Files in and out: graphs, saved models, exports and result tables."""

@@ -1,1 +1,0 @@
-"""Writing files safely: saved models, result tables and exports."""
