@@ -7,8 +7,8 @@ import numpy as np
 from common import header, load, row, run
 
 import nodebits as nb
+from nodebits.evaluation.metrics import f1_scores, svm_predictions, unit_columns
 from nodebits.features import rings
-from nodebits.metrics import f1_scores, svm_predictions, unit_columns
 from nodebits.reproduce.jobs import supervised_score, supervised_split
 
 SCALE = """

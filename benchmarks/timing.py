@@ -302,7 +302,7 @@ def scoring():
         return partial(nb.evaluation.split_edges, source), None, others
 
     def classify(nodes):
-        from nodebits.classify import classify
+        from nodebits.models.code_classifier import classify
 
         fitted, file = model(nodes)
         arguments = ("classify", file, "-o", path("out.csv"))

@@ -9,8 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.metrics import roc_auc_score
 
 import nodebits as nb
-from nodebits import metrics
-from nodebits.evaluation import classification, evaluate, retrieval, split_edges
+from nodebits.evaluation import classification, evaluate, metrics, retrieval, split_edges
 
 
 def as_set(pairs):

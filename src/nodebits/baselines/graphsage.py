@@ -32,7 +32,7 @@ class WholeComponents:
         return [np.flatnonzero(groups == group) for group in dict.fromkeys(groups.tolist())]
 
     def batch(self, places: np.ndarray) -> tuple[Any, ...]:
-        from nodebits.baselines.networks import sparse_tensor
+        from nodebits.baselines.geometric import sparse_tensor
 
         group = self.groups[self.rows[places[0]]]
         if group not in self.ready:
@@ -86,7 +86,7 @@ class GraphSAGE(Classifier):
 
     def _network(self, inputs: Any) -> Any:
         import_extra("torch_geometric", "baselines")
-        from nodebits.baselines.networks import SageNetwork
+        from nodebits.baselines.geometric import SageNetwork
 
         dropout = (0.0 if self.multi_label_ else 0.5) if self.dropout is None else self.dropout
         shape = (self.source_.projection.rank, self.depth, self.hidden, len(self.classes_))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from nodebits.baselines.base import Transductive
+from nodebits.baselines.transductive import Transductive
 from nodebits.errors import check_integer, check_number
 from nodebits.features.algebra import eigen, gram, multiply, orthonormal_columns
 from nodebits.graph.core import Graph

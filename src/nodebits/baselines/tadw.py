@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.linalg import LinearOperator, cg
 
-from nodebits.baselines.base import Transductive
+from nodebits.baselines.transductive import Transductive
 from nodebits.errors import check_integer, check_number
 from nodebits.features.algebra import eigen, gram, leading_subspace, multiply, orthonormal_columns
 from nodebits.features.propagation import Walk

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from nodebits.baselines.base import Transductive
+from nodebits.baselines.transductive import Transductive
 from nodebits.errors import InputError, check_integer, check_number, import_extra
 from nodebits.graph.core import Graph
 from nodebits.graph.splits import edge_pairs
@@ -29,7 +29,7 @@ class VGAE(Transductive):
 
     def _vectors(self, graph: Graph, y: Any, rng: np.random.Generator) -> np.ndarray:
         import_extra("torch_geometric", "baselines")
-        from nodebits.baselines.networks import train_autoencoder
+        from nodebits.baselines.geometric import train_autoencoder
         from nodebits.models.training import Trainer
 
         settings = (

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from nodebits.baselines.base import Transductive
+from nodebits.baselines.transductive import Transductive
 from nodebits.errors import check_integer, check_number, import_extra
 from nodebits.graph.core import Graph
-from nodebits.kernels.walks import random_walks, running_weights
+from nodebits.kernels.random_walks import random_walks, running_weights
 from nodebits.runtime import progress
 from nodebits.runtime.blocks import map_rows
 from nodebits.runtime.rows import row_blocks

@@ -13,8 +13,8 @@ def classify(model_file: ModelFile, output: Output = None, seed: Seed = 0) -> No
     """Predict the missing labels from the labelled nodes' codes."""
     import numpy as np
 
-    from nodebits.classify import classify
     from nodebits.loading import SavedModel
+    from nodebits.models.code_classifier import classify
 
     check_output(output, model_file)
     saved = SavedModel(model_file)

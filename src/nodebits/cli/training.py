@@ -50,8 +50,8 @@ def predict(
     device: Annotated[str, Option(help="A PyTorch device, such as cuda.")] = "cpu",
 ) -> None:
     """Label every node of a graph with a trained model. Needs the neural extra."""
-    from nodebits.classify import label_columns
     from nodebits.loading import SavedModel
+    from nodebits.models.code_classifier import label_columns
 
     check_output(output, model_file, *data.files)
     saved = SavedModel(model_file)

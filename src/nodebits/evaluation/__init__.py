@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from nodebits.errors import check_choice, check_integer
-from nodebits.evaluation.links import edge_splits, link_protocol, link_results
-from nodebits.evaluation.links import link_prediction as link_prediction
-from nodebits.evaluation.nodes import classification as classification
-from nodebits.evaluation.nodes import free_retrieval, majority, node_splits
-from nodebits.evaluation.nodes import retrieval as retrieval
+from nodebits.evaluation.label_tasks import classification as classification
+from nodebits.evaluation.label_tasks import free_retrieval, majority, node_splits
+from nodebits.evaluation.label_tasks import retrieval as retrieval
+from nodebits.evaluation.link_tasks import edge_splits, link_protocol, link_results
+from nodebits.evaluation.link_tasks import link_prediction as link_prediction
 from nodebits.evaluation.results import RAW, timed_fit
 from nodebits.evaluation.results import Result as Result
 from nodebits.features.encoder import FeatureEncoder

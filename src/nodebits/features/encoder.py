@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from nodebits.errors import InputError
-from nodebits.features.blocks import Block, CategoryBlock, NumberBlock, VectorBlock
+from nodebits.features.column_blocks import Block, CategoryBlock, NumberBlock, VectorBlock
 from nodebits.features.projection import Projection, Weighting
 from nodebits.features.propagation import neighbour_counts
 from nodebits.features.roles import choose_blocks

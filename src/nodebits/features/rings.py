@@ -8,7 +8,7 @@ import scipy.sparse as sp
 
 from nodebits.features.algebra import multiply
 from nodebits.graph.adjacency import as_dense
-from nodebits.kernels.rings import sample_rings
+from nodebits.kernels.ring_search import sample_rings
 from nodebits.runtime import progress
 from nodebits.runtime.blocks import map_rows, sample_rows
 from nodebits.runtime.rows import row_blocks

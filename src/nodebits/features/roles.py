@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from nodebits.features.blocks import (
+from nodebits.features.column_blocks import (
     Block,
     CategoryBlock,
     NumberBlock,

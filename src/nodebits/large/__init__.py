@@ -14,7 +14,7 @@ from nodebits.io.atomic import check_writable
 from nodebits.io.reading import input_files, read_graph
 from nodebits.large import sizes
 from nodebits.large.folder import DiskRunner, fingerprint, work_folder
-from nodebits.large.layout import in_shards
+from nodebits.large.sharding import in_shards
 from nodebits.loading import SavedModel
 from nodebits.models import tuning
 from nodebits.models.embedder import Embedder

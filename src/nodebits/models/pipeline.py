@@ -8,7 +8,7 @@ import scipy.sparse as sp
 
 from nodebits.codes.embedding import Embedding
 from nodebits.errors import InputError
-from nodebits.features import blocks
+from nodebits.features import column_blocks as blocks
 from nodebits.features.encoder import FeatureEncoder
 from nodebits.features.projection import Projection, Weighting
 from nodebits.features.propagation import Frozen, HopMix, neighbour_counts, side_by_side

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from nodebits import evaluation, metrics
+from nodebits import evaluation
 from nodebits.codes.embedding import Embedding
+from nodebits.evaluation import metrics
 from nodebits.graph.core import Graph
 from nodebits.graph.ids import as_text, object_array
 from nodebits.graph.labels import class_targets, labelled_rows

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from nodebits.errors import check_choice
 from nodebits.io.atomic import replacing
-from nodebits.reproduce import figures, tables
+from nodebits.reproduce import figures
+from nodebits.reproduce import paper_tables as tables
 from nodebits.reproduce.jobs import Jobs
 from nodebits.reproduce.published import FIRST_GRAPHS, SECOND_GRAPHS
 

@@ -7,8 +7,8 @@ from typing import Any
 from nodebits.errors import import_extra
 from nodebits.io.atomic import replacing
 from nodebits.reproduce.jobs import Jobs
+from nodebits.reproduce.paper_tables import section
 from nodebits.reproduce.published import FIRST_GRAPHS
-from nodebits.reproduce.tables import section
 
 
 @dataclass

@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from nodebits import datasets, evaluation, metrics
+from nodebits import datasets, evaluation
 from nodebits.codes.embedding import Embedding
 from nodebits.errors import InputError
+from nodebits.evaluation import metrics
 from nodebits.graph.labels import class_targets
 from nodebits.graph.splits import split_rows
 from nodebits.io.atomic import replacing

@@ -12,11 +12,11 @@ from nodebits.graph.table import place_rows
 from nodebits.io.reading import matrices, networks
 from nodebits.io.reading.assemble import assemble
 from nodebits.io.reading.chunks import check_read_whole
-from nodebits.io.reading.edges import read_edge_table
+from nodebits.io.reading.edge_tables import read_edge_table
 from nodebits.io.reading.files import File, find_files, is_path, split_archive
-from nodebits.io.reading.nodes import read_json, read_node_table
-from nodebits.io.reading.options import ReadOptions
+from nodebits.io.reading.node_tables import read_json, read_node_table
 from nodebits.io.reading.parts import EdgeList, NodeTable
+from nodebits.io.reading.read_options import ReadOptions
 from nodebits.runtime import progress
 
 _TOTALS = ("total", "totals", "grand total", "sum")
@@ -37,7 +37,7 @@ def read_graph(
     edges : a path, a pandas or Polars frame, a NetworkX graph or PyTorch Geometric data
     nodes : a path or a frame, or a list of them
     source_nodes, target_nodes : the same, for graphs with two kinds of node
-    **options : the fields of ``nodebits.io.reading.options.ReadOptions``, such as ``label``,
+    **options : the fields of ``nodebits.io.reading.read_options.ReadOptions``, such as ``label``,
         ``name``, ``weight``, ``exclude``, ``node_filter`` and ``directed``
 
     Returns

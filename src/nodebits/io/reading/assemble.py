@@ -15,8 +15,8 @@ from nodebits.graph.labels import as_labels
 from nodebits.graph.table import place_rows
 from nodebits.io.reading.columns import JoinedColumns
 from nodebits.io.reading.kinds import choose_kinds, separate_kinds
-from nodebits.io.reading.options import ReadOptions
 from nodebits.io.reading.parts import EdgeList, NodeTable, translated
+from nodebits.io.reading.read_options import ReadOptions
 from nodebits.runtime.shards import Entire, is_sharded, map_shards, view
 
 _LASTING_OPTIONS = ("id", "source", "target", "weight", "directed", "count_repeats", "date_format")

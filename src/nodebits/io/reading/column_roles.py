@@ -5,9 +5,9 @@ import numpy as np
 from nodebits.graph.ids import as_text, is_blank
 from nodebits.graph.table import is_text
 from nodebits.io.reading import names
-from nodebits.io.reading.nodes import LABEL_NAMES, named_column
-from nodebits.io.reading.options import ReadOptions
+from nodebits.io.reading.node_tables import LABEL_NAMES, named_column
 from nodebits.io.reading.parts import NodeTable
+from nodebits.io.reading.read_options import ReadOptions
 
 _COLOURS = ({"r", "g", "b"}, {"color"}, {"colour"})
 _DRAWING = {"x", "y", "z", "r", "g", "b", "color", "colour", "size"}

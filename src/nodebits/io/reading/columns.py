@@ -12,9 +12,9 @@ from nodebits.graph.filters import Condition
 from nodebits.graph.ids import IdIndex, as_text, is_blank, object_array
 from nodebits.graph.table import Table, Tokens, find_column, is_text, place_rows
 from nodebits.io.reading.column_roles import find_roles, unwanted_columns
-from nodebits.io.reading.nodes import named_column
-from nodebits.io.reading.options import ReadOptions
+from nodebits.io.reading.node_tables import named_column
 from nodebits.io.reading.parts import NodeTable
+from nodebits.io.reading.read_options import ReadOptions
 from nodebits.runtime.shards import first_row, form, gather_shards, join_rows, whole
 
 _LARGEST_VALUE = 1e30

@@ -8,8 +8,8 @@ import numpy as np
 from nodebits.errors import InputError
 from nodebits.graph.ids import IdIndex, object_array
 from nodebits.io.reading import names
-from nodebits.io.reading.options import ReadOptions
 from nodebits.io.reading.parts import EdgeList, NodeTable, ids_in_use, renumbered, translated
+from nodebits.io.reading.read_options import ReadOptions
 
 SIDES = ("source", "target")
 

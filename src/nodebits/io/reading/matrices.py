@@ -14,8 +14,8 @@ from nodebits.graph.adjacency import as_csr, check_node_count, entry_rows
 from nodebits.graph.core import as_features
 from nodebits.graph.ids import as_ids, sorted_ids
 from nodebits.io.reading.files import File
-from nodebits.io.reading.options import ReadOptions
 from nodebits.io.reading.parts import EdgeList, NodeTable, check_weights
+from nodebits.io.reading.read_options import ReadOptions
 
 FORMATS = ("mat", "npz", "npy", "mtx")
 MAX_UNLINKED_ROWS = 20_000_000  # a matrix may declare this many more rows than it has entries

@@ -11,9 +11,9 @@ from nodebits.errors import InputError
 from nodebits.graph.ids import node_ids
 from nodebits.io.reading.files import File
 from nodebits.io.reading.matrices import edges_of_pairs, matrix_nodes
-from nodebits.io.reading.nodes import table_of_records
-from nodebits.io.reading.options import ReadOptions
+from nodebits.io.reading.node_tables import table_of_records
 from nodebits.io.reading.parts import EdgeColumns, EdgeList, NodeTable
+from nodebits.io.reading.read_options import ReadOptions
 from nodebits.io.reading.values import Spelling, type_values
 
 FORMATS = ("graphml", "gml", "gexf")

@@ -13,7 +13,7 @@ from nodebits.graph.adjacency import MAX_WEIGHT, invalid_weights
 from nodebits.graph.filters import Condition
 from nodebits.graph.table import Column, find_column, is_number
 from nodebits.io.reading import names
-from nodebits.io.reading.options import ReadOptions
+from nodebits.io.reading.read_options import ReadOptions
 from nodebits.runtime.shards import Entire, first_row, gather_shards, map_shards
 
 

@@ -18,7 +18,7 @@ from nodebits.io.reading.database import Database
 from nodebits.io.reading.files import File
 from nodebits.io.reading.layout import MAX_COLUMNS
 from nodebits.io.reading.lists import deciding_lists
-from nodebits.io.reading.options import ReadOptions
+from nodebits.io.reading.read_options import ReadOptions
 from nodebits.io.reading.values import Spelling, deciding_texts, type_texts, type_values
 
 _NUMERIC_TYPE = re.compile(r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|DOUBLE|BOOLEAN|DECIMAL\(.*\)")

@@ -12,10 +12,10 @@ from nodebits.io.reading.chunks import load_table
 from nodebits.io.reading.database import open_database
 from nodebits.io.reading.files import File
 from nodebits.io.reading.numbering import number_ends
-from nodebits.io.reading.options import ReadOptions
 from nodebits.io.reading.parts import EdgeColumns, EdgeList
+from nodebits.io.reading.read_options import ReadOptions
 from nodebits.io.reading.tables import RawTable, open_typed
-from nodebits.io.reading.text import TextTable
+from nodebits.io.reading.text_tables import TextTable
 
 _LONGEST_EDGE_LINE = 4  # source, target, weight and time; a longer line lists neighbours
 

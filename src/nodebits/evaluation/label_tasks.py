@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from nodebits import metrics
 from nodebits.codes.embedding import Embedding
 from nodebits.errors import check_integer, check_number
+from nodebits.evaluation import metrics
 from nodebits.evaluation.results import RAW, Result, bytes_per_node
 from nodebits.graph.adjacency import as_dense
 from nodebits.graph.core import Graph

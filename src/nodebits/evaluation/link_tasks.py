@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from nodebits import metrics
 from nodebits.errors import check_integer
+from nodebits.evaluation import metrics
 from nodebits.evaluation.results import RAW, Result, bytes_per_node, timed_fit
 from nodebits.graph.core import Graph
 from nodebits.graph.splits import EdgeSplit, split_edges

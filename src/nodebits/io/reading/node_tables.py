@@ -15,10 +15,10 @@ from nodebits.io.reading.chunks import check_read_whole, load_table
 from nodebits.io.reading.database import open_database
 from nodebits.io.reading.files import File
 from nodebits.io.reading.lists import count_tokens
-from nodebits.io.reading.options import ReadOptions
 from nodebits.io.reading.parts import NodeTable
+from nodebits.io.reading.read_options import ReadOptions
 from nodebits.io.reading.tables import RawTable, open_typed
-from nodebits.io.reading.text import TextTable
+from nodebits.io.reading.text_tables import TextTable
 from nodebits.io.reading.values import Spelling, type_values
 
 LABEL_NAMES = ("label", "labels", "class", "target")

@@ -14,7 +14,7 @@ from nodebits.graph.ids import as_integer
 from nodebits.io.reading.database import Database
 from nodebits.io.reading.files import File
 from nodebits.io.reading.layout import MAX_LINE_LENGTH, Layout, find_layout, is_comment
-from nodebits.io.reading.options import ReadOptions
+from nodebits.io.reading.read_options import ReadOptions
 from nodebits.io.reading.tables import RawTable
 from nodebits.io.reading.values import Spelling, decimal_mark
 
