@@ -9,7 +9,21 @@ import sys
 import typer
 
 from nodebits import __version__
-from nodebits.cli import embedding, inspecting, reporting, scoring, searching, training
+from nodebits.cli import (
+    classify,
+    demo,
+    embed,
+    encode,
+    evaluate,
+    export,
+    info,
+    links,
+    neighbors,
+    report,
+    reproduce,
+    train,
+    update,
+)
 from nodebits.errors import InputError
 
 app = typer.Typer(
@@ -21,20 +35,20 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
-    inspecting.demo,
-    embedding.embed,
-    searching.neighbors,
-    searching.links,
-    scoring.classify,
-    scoring.evaluate,
-    embedding.encode,
-    embedding.update,
-    inspecting.export,
-    inspecting.info,
-    training.train,
-    training.predict,
-    reporting.report,
-    reporting.reproduce,
+    demo.demo,
+    embed.embed,
+    neighbors.neighbors,
+    links.links,
+    classify.classify,
+    evaluate.evaluate,
+    encode.encode,
+    update.update,
+    export.export,
+    info.info,
+    train.train,
+    train.predict,
+    report.report,
+    reproduce.reproduce,
 ):
     app.command()(command)
 

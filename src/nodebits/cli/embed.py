@@ -1,4 +1,4 @@
-"""The commands that make codes: embed, encode and update."""
+"""The embed command."""
 
 import time
 from pathlib import Path
@@ -6,7 +6,8 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from nodebits.cli.options import Input, Method, ModelFile, grouped
+from nodebits.cli.graph_input import Input
+from nodebits.cli.options import Method, grouped
 from nodebits.cli.output import check_output, note, working
 from nodebits.errors import InputError
 
@@ -53,55 +54,3 @@ def embed(
         f"Saved {output}: {len(codes):,} {codes.kind} codes of {codes.dimensions} dimensions, "
         f"{codes.bytes_per_node} bytes each, in {time.perf_counter() - start:.1f} s.",
     )
-
-
-@grouped
-def encode(
-    model_file: ModelFile,
-    output: Annotated[
-        Path, Option("-o", "--output", help="The file of codes, in any export format.")
-    ],
-    data: Input,
-) -> None:
-    """Encode every node of a graph with a saved model, which stays unchanged."""
-    from nodebits.io.exports import export, export_format
-    from nodebits.loading import SavedModel
-
-    check_output(output, model_file, *data.files)
-    export_format(output)
-    saved = SavedModel(model_file)
-    graph = data.read(saved.about["reading"])
-    with working():
-        written = export(saved.model.transform(graph), output)
-    note(f"Wrote {graph.node_count:,} codes to {' and '.join(map(str, written))}.")
-
-
-@grouped
-def update(
-    model_file: ModelFile,
-    data: Input,
-    output: Annotated[
-        Path | None, Option("-o", "--output", help="Save here, not over MODEL.")
-    ] = None,
-    refresh: Annotated[
-        bool, Option("--refresh", help="Also recompute the old nodes' codes.")
-    ] = False,
-) -> None:
-    """Add new nodes and edges to a model. Old codes stay as they are."""
-    from nodebits.loading import SavedModel
-
-    output = output or model_file
-    check_output(output, *data.files)
-    saved = SavedModel(model_file)
-    if not hasattr(saved.model, "extend"):
-        raise InputError(
-            f"{saved.about['method']} cannot add nodes to a model. Embed the graph again."
-        )
-    part = data.read(saved.about["reading"])
-    with working():
-        added = saved.model.extend(part)
-        if refresh:
-            saved.model.refresh()
-        saved.model.save(output)
-    old = "were recomputed" if refresh else "are unchanged"
-    note(f"Added {len(added):,} nodes to {output}. The other {len(saved.embedding):,} codes {old}.")

@@ -1,19 +1,19 @@
-"""The commands that search a saved model: neighbors and links."""
+"""What neighbors and links share: the nodes asked about, the filters, and showing results."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from nodebits.cli.options import ModelFile, Output, grouped
+from nodebits.cli.options import ModelFile, Output
 from nodebits.cli.output import check_output, note, print_table, working, write_result
 from nodebits.errors import InputError, check_integer
 
 if TYPE_CHECKING:
     from nodebits.codes.hits import Hits
     from nodebits.loading import SavedModel
+
 
 _RESULTS_PER_CHUNK = 2**21
 
@@ -89,65 +89,3 @@ def _named(saved: "SavedModel", hits: "Hits") -> dict[str, Any]:
         )
         columns["neighbor_name"] = saved.names[hits.rows[hits.rows >= 0]]
     return columns
-
-
-@grouped
-def neighbors(
-    query: Query,
-    radius: Annotated[
-        float | None, Option(help="Every node within this distance, not the k nearest.")
-    ] = None,
-    rerank: Annotated[
-        int | None, Option(metavar="N", help="Order the N nearest codes by their float vectors.")
-    ] = None,
-    approximate: Annotated[
-        bool, Option("--approximate", help="With --all: use an index, and report its recall.")
-    ] = False,
-    recall: Annotated[
-        float, Option(help="The share of true neighbours that --approximate aims for.")
-    ] = 0.95,
-) -> None:
-    """List the nodes most similar to one node, or to each."""
-    saved, allowed = query.open()
-    codes = saved.embedding
-    if radius is not None and (query.every or rerank):
-        raise InputError("--radius is for one node, without --rerank.")
-    if rerank is not None and not hasattr(saved.model, "rerank"):
-        raise InputError(
-            f"--rerank needs the default method, and this model is {saved.about['method']}."
-        )
-
-    shortlist = max(rerank or 0, query.k)
-    nearest: Any = partial(codes.neighbors, k=shortlist, allowed=allowed)
-    if approximate:
-        if not query.every:
-            raise InputError("--approximate is for --all. One node is quicker to search exactly.")
-        from nodebits.search.approximate import ApproximateIndex
-
-        with working():
-            index = ApproximateIndex(codes, shortlist, recall, allowed=allowed)
-        note(index.describe())
-        nearest = index.neighbors
-
-    def search(ids: Any) -> "Hits":
-        if radius is not None:
-            (inside,) = codes.within(codes.select(ids), radius, allowed=allowed)
-            k = int((inside.ids != ids[0]).sum())
-            return codes.neighbors(ids, max(k, 1), allowed=allowed if k else [])
-        return nearest(ids) if rerank is None else saved.model.rerank(nearest(ids), query.k)
-
-    query.answer(saved, search)
-
-
-@grouped
-def links(query: Query) -> None:
-    """Recommend new links for one node, or for each."""
-    from nodebits.search.recommend import recommend_links
-
-    saved, allowed = query.open()
-    if saved.about["parameters"].get("task") != "links":
-        note(
-            "These codes were made for similarity. embed --task links gives better recommendations."
-        )
-    graph = saved.graph
-    query.answer(saved, lambda ids: recommend_links(graph, saved.embedding, ids, query.k, allowed))

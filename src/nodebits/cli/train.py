@@ -5,7 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
-from nodebits.cli.options import Input, ModelFile, Output, Seed, Settings, configured, grouped
+from nodebits.cli.graph_input import Input
+from nodebits.cli.options import ModelFile, Output, Seed, Settings, configured, grouped
 from nodebits.cli.output import check_output, note, working, write_result
 from nodebits.errors import InputError, import_extra
 

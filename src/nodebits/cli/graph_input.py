@@ -1,0 +1,98 @@
+"""The options that say where a graph is and how to read it."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from nodebits.cli.output import note, working
+
+if TYPE_CHECKING:
+    from nodebits.graph.core import Graph
+
+
+def _column(purpose: str) -> Any:
+    return Option(metavar="COLUMN", help=purpose)
+
+
+@dataclass
+class Input:
+    """Where a graph is, and how to read it. The options are those of ``read_graph``."""
+
+    edges: Annotated[
+        str, Argument(metavar="EDGES", help="The edge file, or a file with a whole graph.")
+    ]
+    nodes: Annotated[
+        list[str] | None, Option(metavar="FILE", help="A node table. May be repeated.")
+    ] = None
+    label: Annotated[str | None, _column("The nodes' classes. Never a feature.")] = None
+    name: Annotated[str | None, _column("A readable name to find and show nodes by.")] = None
+    id: Annotated[str | None, _column("The node table's ids.")] = None
+    source: Annotated[str | None, _column("Where an edge starts.")] = None
+    target: Annotated[str | None, _column("Where an edge ends.")] = None
+    weight: Annotated[
+        str | None, _column("Edge weights, or none. Default: a column named weight.")
+    ] = None
+    time: Annotated[str | None, _column("When an edge appeared, for --split time.")] = None
+    include: Annotated[list[str] | None, _column("Use only these features. May be repeated.")] = (
+        None
+    )
+    exclude: Annotated[list[str] | None, _column("Leave out this feature. May be repeated.")] = None
+    node_filter: Annotated[
+        list[str] | None, Option(metavar="RULE", help="Keep nodes with e.g. type=airport.")
+    ] = None
+    edge_filter: Annotated[
+        list[str] | None, Option(metavar="RULE", help="Keep edges with e.g. 'stars>=4'.")
+    ] = None
+    directed: Annotated[
+        bool, Option("--directed", help="Treat incoming and outgoing edges apart.")
+    ] = False
+    two_kinds: Annotated[
+        bool | None,
+        Option("--two-kinds/--one-kind", help="Whether the two ends have separate ids."),
+    ] = None
+    source_nodes: Annotated[
+        list[str] | None, Option(metavar="FILE", help="A table of the first kind.")
+    ] = None
+    target_nodes: Annotated[
+        list[str] | None, Option(metavar="FILE", help="A table of the second kind.")
+    ] = None
+    count_repeats: Annotated[
+        bool, Option("--count-repeats", help="A repeated edge weighs more.")
+    ] = False
+    header: Annotated[bool | None, Option("--header/--no-header", help="Of the edge file.")] = None
+    node_header: Annotated[
+        bool | None, Option("--node-header/--no-node-header", help="Of node files.")
+    ] = None
+    encoding: Annotated[str, Option(help="The text files' encoding, such as cp1252.")] = "utf-8"
+    decimal: Annotated[
+        str | None, Option(metavar=".|,", help="The decimal mark, if ambiguous.")
+    ] = None
+    date_format: Annotated[str | None, Option(help="Such as %d/%m/%Y, if ambiguous.")] = None
+    format: Annotated[
+        str | None, Option(help="The edge file's format, such as table or adjlist.")
+    ] = None
+
+    @property
+    def files(self) -> list[str]:
+        return [
+            self.edges,
+            *(self.nodes or ()),
+            *(self.source_nodes or ()),
+            *(self.target_nodes or ()),
+        ]
+
+    @property
+    def given(self) -> dict[str, Any]:
+        return {n: value for n, value in vars(self).items() if value != getattr(Input, n, None)}
+
+    def read(self, like: dict[str, Any] | None = None) -> "Graph":
+        """Read and summarise the graph. ``like`` is how a model's own graph was read."""
+        from nodebits.io.reading import read_graph
+
+        with working():
+            graph = read_graph(
+                **self.given if like is None else like | {"later": True} | self.given
+            )
+        note(*graph.describe())
+        return graph

@@ -1,0 +1,36 @@
+"""The info command."""
+
+from nodebits.cli.options import AsJson, ModelFile
+from nodebits.cli.output import printable
+
+
+def info(model_file: ModelFile, as_json: AsJson = False) -> None:
+    """Describe a model: its method, what it chose, and its codes."""
+    import json
+
+    from nodebits.loading import SavedModel
+
+    saved = SavedModel(model_file)
+    codes, about = saved.embedding, saved.about
+    facts = {
+        "method": about["method"],
+        "parameters": about["parameters"],
+        "nodes": len(codes),
+        "edges": about.get("edges"),
+        "codes": codes.kind,
+        "dimensions": codes.dimensions,
+        "bytes_per_node": codes.bytes_per_node,
+        "distinct_codes": round((1 / codes.sharing()).sum()),
+        "file_bytes": model_file.stat().st_size,
+        "format_version": saved.archive.version,
+    }
+    if as_json:
+        print(json.dumps(facts | {"summary": about["summary"]}, indent=2))
+        return
+    facts["parameters"] = ", ".join(
+        f"{name}={value}" for name, value in about["parameters"].items()
+    )
+    for name, value in facts.items():
+        shown = f"{value:,}" if isinstance(value, int) else value or "not saved"
+        print(f"{name.replace('_', ' ').capitalize() + ':':16}{printable(shown)}")
+    print(*map(printable, about["summary"]), sep="\n")
