@@ -15,8 +15,7 @@ GROUPS = {"Reading options": Input, "Method options": Method}
 
 
 def placeholder(option):
-    by_type = {"path": "FILE", "integer": "N", "int": "N", "float": "X"}
-    return option.metavar or by_type.get(option.type.name, option.name.upper())
+    return option.metavar or ("FILE" if option.name == "output" else option.name.upper())
 
 
 def table(options):
