@@ -11,6 +11,7 @@ from nodebits.features.projection import MAX_SPARSE_COLUMNS
 from nodebits.features.words import category, words
 from nodebits.graph.ids import object_array
 from nodebits.graph.table import Column, Table, Tokens, is_number, is_text
+from nodebits.runtime.saved_forms import saved_as
 
 _QUANTILES = 256
 _HARMONICS = np.arange(1, 5, dtype=np.float32)
@@ -38,6 +39,7 @@ def _is_empty(column: Column) -> bool:
     return isinstance(column, np.ndarray) and is_number(column) and bool(np.isnan(column).all())
 
 
+@saved_as("number_column", "names values ranks centre")
 @dataclass
 class NumberBlock:
     """One number, as cosines of its rank: near values get near vectors at any scale or skew."""
@@ -84,6 +86,7 @@ class NumberBlock:
         return np.nan_to_num(waves - self.centre)
 
 
+@saved_as("vector_column", "names width means spreads")
 @dataclass
 class VectorBlock:
     """A column of vectors, or many number columns that act as one. Empty cells stay NaN."""
@@ -124,6 +127,7 @@ class VectorBlock:
         return np.ascontiguousarray(values, np.float32)
 
 
+@saved_as("category_column", "names categories")
 @dataclass
 class CategoryBlock:
     """One-hot. An empty cell or an unseen category is all zeros."""
@@ -153,6 +157,7 @@ def _categories(table: Table, name: str) -> np.ndarray:
     return object_array(map(spelling.__getitem__, values))
 
 
+@saved_as("text_column", "names vocabulary")
 @dataclass
 class TextBlock:
     """Word counts. Unseen words are left out."""
@@ -178,6 +183,7 @@ class TextBlock:
         return sp.csr_array(counter.transform(_scalars(table, self.names[0])))
 
 
+@saved_as("list_column", "names vocabulary")
 @dataclass
 class TokenBlock:
     """Feature lists, matched to the fitted vocabulary by id."""

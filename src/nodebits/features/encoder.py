@@ -20,6 +20,7 @@ from nodebits.graph.table import Table
 from nodebits.runtime import progress
 from nodebits.runtime.blocks import map_rows, sample_rows
 from nodebits.runtime.rows import BLOCK_ROWS
+from nodebits.runtime.saved_forms import saved_as
 from nodebits.runtime.shards import view, whole
 
 SAMPLE_ROWS = 2**15
@@ -32,6 +33,7 @@ _DEGREE_SCALE = 2.0
 _COLUMNS_FOR_DEGREE = 4  # beside fewer columns, the degree would weigh too much
 
 
+@saved_as("columns", "matrix_width blocks weightings scales landmarks unused needs_landmarks")
 @dataclass
 class FeatureEncoder:
     """A wide matrix passes through. Columns are encoded by type, balanced and joined."""

@@ -11,6 +11,7 @@ from nodebits.graph.adjacency import as_dense
 from nodebits.kernels.dense import to_fixed, unit_rows
 from nodebits.kernels.sparse import weigh_rows
 from nodebits.runtime.blocks import sample_rows
+from nodebits.runtime.saved_forms import saved_as
 
 MAX_SPARSE_COLUMNS = 2**17  # the commonest are kept, which bounds a model's size
 _ROWS_PER_COLUMN, _FEWEST_ROWS = 16, 8192  # enough to find the leading directions
@@ -23,6 +24,7 @@ def is_mostly_zero(matrix: Any) -> bool:
     return 2 * filled < matrix.shape[0] * matrix.shape[1]
 
 
+@saved_as("weighting", "scales columns root means centred")
 @dataclass
 class Weighting:
     """Scales columns, and then rows to length 1. It depends on the values, not their container."""
@@ -96,6 +98,7 @@ def _to_sparse(block: Any) -> sp.csr_array:
     return block if sp.issparse(block) else sp.csr_array(np.nan_to_num(block))
 
 
+@saved_as("projection", "weighting components centre")
 @dataclass
 class Projection:
     """Weighted rows times ``components``. With a ``centre``, they are then centred unit rows."""

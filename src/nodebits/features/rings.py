@@ -12,6 +12,7 @@ from nodebits.kernels.ring_search import sample_rings
 from nodebits.runtime import progress
 from nodebits.runtime.blocks import map_rows, sample_rows
 from nodebits.runtime.rows import row_blocks
+from nodebits.runtime.saved_forms import saved_as
 from nodebits.runtime.threads import run_tasks
 
 EXACT_RING_EDGES, EXACT_ROW_EDGES = 2**18, 4096
@@ -20,6 +21,7 @@ _EXACT_WORK = 2**32  # edges that exact rings may read, for all training nodes t
 _SAMPLED_VALUES = 2**15  # by default, a ring's sample holds about this many feature values
 
 
+@saved_as("ring_sampler", "depth samples ring_limit by_walk seed")
 @dataclass
 class RingSampler:
     depth: int

@@ -18,6 +18,7 @@ from nodebits.graph.ids import IdIndex, as_integer
 from nodebits.kernels.dense import unit_rows
 from nodebits.runtime import progress
 from nodebits.runtime.blocks import map_rows
+from nodebits.runtime.saved_forms import saved_as
 from nodebits.runtime.shards import cut_like
 
 _MOST_LANDMARKS, _FEWEST_LANDMARKS = 1024, 128
@@ -27,6 +28,7 @@ _FINGERPRINT_WIDTH = 32
 _FINGERPRINT_SIZE = 0.03
 
 
+@saved_as("landmarks", "ids scales seed window")
 @dataclass
 class Landmarks:
     """The landmarks are kept by id, so a later graph must use the same ids."""

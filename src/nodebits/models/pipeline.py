@@ -21,6 +21,7 @@ from nodebits.models.base import Model, as_graph, outline
 from nodebits.models.store import NodeStore, Part
 from nodebits.runtime import progress
 from nodebits.runtime.blocks import map_rows
+from nodebits.runtime.saved_forms import saved_as
 from nodebits.runtime.shards import split_columns
 from nodebits.runtime.threads import single_threaded_blas
 
@@ -28,6 +29,7 @@ TRAINING_ROWS = 2**14
 """Quantisers are fitted on at most this many nodes, and then encode all of them."""
 
 
+@saved_as("source", "features projection")
 @dataclass
 class Source:
     """One group of projected columns."""
@@ -55,6 +57,7 @@ def reproject(sources: list[Source], graph: Graph, projected: np.ndarray) -> np.
     )
 
 
+@saved_as("pipeline", "sources mix quantiser dimensions directed")
 @dataclass
 class Pipeline:
     sources: list[Source]

@@ -9,11 +9,13 @@ import numpy as np
 from nodebits.codes import packing
 from nodebits.kernels.dense import to_float, unit_rows
 from nodebits.kernels.descent import descend_bits, round_and_update
+from nodebits.runtime.saved_forms import saved_as
 
 _DEGREE_KNOTS = np.log1p([0, 1, 2, 4, 8, 16, 32, 64, 128, 512], dtype=np.float32)
 DEGREE_COLUMNS = len(_DEGREE_KNOTS) - 1
 
 
+@saved_as("linear_map", "matrix")
 @dataclass
 class LinearQuantiser:
     """Real-valued codes: ``Y matrix``."""
@@ -25,6 +27,7 @@ class LinearQuantiser:
         return to_float(mixed) @ self.matrix
 
 
+@saved_as("hyperplanes", "centre basis planes thresholds levels")
 @dataclass
 class PlaneQuantiser:
     """Which side of each hyperplane a node's unit vector lies on."""
@@ -52,6 +55,7 @@ def link_inputs(mixed: np.ndarray, degrees: np.ndarray, widths: list[int]) -> np
     return np.hstack([*units, ramps, np.ones((len(mixed), 1), np.float32)])
 
 
+@saved_as("link_map", "widths matrix levels")
 @dataclass
 class LinkQuantiser:
     """The sign of a linear map that was trained to bring linked nodes together."""
@@ -85,6 +89,7 @@ def descend(bits: np.ndarray, targets: np.ndarray, coupling: np.ndarray, sweeps:
     descend_bits(bits, targets - bits @ coupling, coupling, sweeps)
 
 
+@saved_as("bit_descent", "start factors coupling sweeps")
 @dataclass
 class DescentQuantiser:
     """BANE with Z frozen: start from ``sign(P start)``, then descend."""
@@ -118,6 +123,7 @@ def admm(
         round_and_update(anchor, offset, values, codes, dual)
 
 
+@saved_as("admm", "solve pull levels steps")
 @dataclass
 class AdmmQuantiser:
     """LQANR with every Z frozen: ADMM from Q = lambda = 0."""
