@@ -24,8 +24,9 @@ from nodebits.graph.table import place_rows
 from nodebits.large import folder, sizes
 from nodebits.large.cluster import cluster_runner
 from nodebits.runtime import progress
+from nodebits.runtime.row_stores import Sharded, cut
 from nodebits.runtime.runner import Call
-from nodebits.runtime.shards import Sharded, cut, whole
+from nodebits.runtime.shards import gather_rows
 
 NODES = 5000
 
@@ -297,14 +298,20 @@ def test_sharded_steps_match_scipy(tmp_path_factory, seed, count, directed, weig
     expected = expected if directed else expected.maximum(expected.T)
     sharded = [None if part is None else cut(part, runner, bounds) for part in (*ends, weights)]
     adjacency = edges_to_adjacency(*sharded, count, directed)
-    assert (whole(adjacency) != expected).nnz == 0 == (whole(adjacency.T) != expected.T).nnz
+    assert (
+        (gather_rows(adjacency) != expected).nnz
+        == 0
+        == (gather_rows(adjacency.T) != expected.T).nnz
+    )
 
     values = rng.random((count, 5), np.float32)
     rows, loops = cut(values, runner, cuts(rng, count)), expected + sp.eye_array(count)
     mean = loops @ values / loops.sum(axis=1)[:, None]
-    assert np.allclose(whole(Walk(adjacency).hop(rows)), mean, atol=1e-5)
+    assert np.allclose(gather_rows(Walk(adjacency).hop(rows)), mean, atol=1e-5)
     picks = rng.integers(-1, count, 2500)
-    assert np.array_equal(whole(place_rows(rows, picks)), place_rows(values, picks), equal_nan=True)
+    assert np.array_equal(
+        gather_rows(place_rows(rows, picks)), place_rows(values, picks), equal_nan=True
+    )
 
 
 def test_offsets_pass_2_to_the_31(tmp_path):
@@ -363,13 +370,13 @@ def test_only_needed_rows_move(client):
     with cluster_runner(client, None) as runner:
         bounds = np.linspace(0, count, 5).astype(int)
         matrix, rows = (
-            Sharded.run(runner, [Call(lambda s: s, s) for s in cut(whole, runner, bounds).items])
-            for whole in (path, values)
+            Sharded.run(runner, [Call(lambda s: s, s) for s in cut(part, runner, bounds).items])
+            for part in (path, values)
         )
         walk = Walk(ShardedAdjacency.of_shards(matrix))
         before, result, after = received(), walk.hop(rows), received()
         assert 512 <= after - before < 20_000
-        assert np.array_equal(whole(result), Walk(path).hop(values))
+        assert np.array_equal(gather_rows(result), Walk(path).hop(values))
 
 
 def test_a_killed_worker_changes_nothing(client, files, tmp_path):

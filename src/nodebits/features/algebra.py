@@ -1,11 +1,9 @@
 """Matrix products and decompositions, built on the block runner so that they are repeatable."""
 
-from typing import Any
-
 import numpy as np
-import scipy.sparse as sp
 
 from nodebits.kernels.sparse import multiply_rows
+from nodebits.runtime.aliases import Matrix
 from nodebits.runtime.blocks import map_rows, sum_rows
 from nodebits.runtime.rows import row_blocks
 from nodebits.runtime.threads import run_tasks
@@ -13,10 +11,10 @@ from nodebits.runtime.threads import run_tasks
 _NEGLIGIBLE = 1e-12  # relative size of a Gram eigenvalue that is only float32 rounding
 
 
-def multiply(matrix: Any, dense: np.ndarray) -> np.ndarray:
+def multiply(matrix: Matrix, dense: np.ndarray) -> np.ndarray:
     """``matrix @ dense`` in float32, for a CSR or dense matrix."""
     dense = np.ascontiguousarray(dense, np.float32)
-    if not sp.issparse(matrix):
+    if isinstance(matrix, np.ndarray):
         return map_rows(lambda block: block @ dense, matrix)
     out = np.empty((matrix.shape[0], dense.shape[1]), np.float32)
 
@@ -48,9 +46,9 @@ def orthonormal_columns(matrix: np.ndarray) -> np.ndarray:
     return multiply(matrix, vectors[:, :kept] / np.sqrt(np.maximum(values[:kept], 1e-60)))
 
 
-def leading_subspace(matrix: Any, rank: int, steps: int, rng: np.random.Generator) -> np.ndarray:
+def leading_subspace(matrix: Matrix, rank: int, steps: int, rng: np.random.Generator) -> np.ndarray:
     """A basis near the span of the leading right singular vectors, by subspace iteration."""
-    transposed = matrix.T.tocsr() if sp.issparse(matrix) else matrix.T
+    transposed = matrix.T if isinstance(matrix, np.ndarray) else matrix.T.tocsr()
     scores = rng.random((matrix.shape[0], rank), np.float32) - np.float32(0.5)
     for _ in range(steps - 1):
         scores = multiply(matrix, orthonormal_columns(multiply(transposed, scores)))

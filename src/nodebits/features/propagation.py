@@ -2,27 +2,27 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import cast
 
 import numpy as np
 import scipy.sparse as sp
 
+from nodebits.graph.adjacency import Adjacency, edge_store
 from nodebits.graph.core import Graph
-from nodebits.graph.sharded_adjacency import with_data
 from nodebits.kernels.dense import to_fixed, to_float
 from nodebits.kernels.edges import damp_hubs
 from nodebits.kernels.sparse import hop_rows
 from nodebits.runtime import progress
+from nodebits.runtime.aliases import Array, ArrayT
 from nodebits.runtime.blocks import map_rows
 from nodebits.runtime.rows import aligned_empty, row_blocks
 from nodebits.runtime.shards import (
-    Entire,
+    Broadcast,
     cut_like,
+    gather_rows,
     gather_shards,
-    is_sharded,
     map_shards,
     split_columns,
-    whole,
 )
 from nodebits.runtime.threads import run_tasks
 
@@ -33,7 +33,7 @@ MAX_HOPS = 64
 class Walk:
     """S: the adjacency plus ``loop`` times the identity, with rows scaled to sum to 1."""
 
-    adjacency: Any
+    adjacency: Adjacency
     loop: float = 1
     rows: np.ndarray | None = None
     """The nodes that the adjacency's rows stand for, if it holds only some."""
@@ -41,21 +41,26 @@ class Walk:
     def at(self, rows: np.ndarray) -> "Walk":
         return Walk(self.adjacency[rows], self.loop, rows)
 
-    def hop(self, source: Any, added: Any = None, added_share: float = 0, out: Any = None) -> Any:
+    def hop(
+        self,
+        source: ArrayT,
+        added: Array | None = None,
+        added_share: float = 0,
+        out: Array | None = None,
+    ) -> ArrayT:
         """``(1 - added_share) S source + added_share added``. ``out`` must not be ``source``."""
         itself = source if self.rows is None else source[self.rows]
         own = (itself, itself if added is None else added)
         step = partial(_hop, (1.0 - added_share, float(added_share), float(self.loop)))
-        if is_sharded(self.adjacency):
-            return self.adjacency.map_neighbourhoods(step, source, *own)
-        return step(self.adjacency, source, *own, out)
+        edges = edge_store(self.adjacency)
+        return cast(ArrayT, edges.map_neighbourhoods(step, source, *own, out=out))
 
     def damped(self, degrees: np.ndarray, power: float) -> "Walk":
         """Weigh neighbour j by (degree_j + 1)^-power, whatever the unit of the edge weights."""
         factors = (degrees + np.float32(1)) ** np.float32(-power)
         own = factors if self.rows is None else factors[self.rows]
-        data = map_shards(_damped_weights, self.adjacency, own, Entire(factors))
-        return Walk(with_data(self.adjacency, data), self.loop, self.rows)
+        data = map_shards(_damped_weights, self.adjacency, own, Broadcast(factors))
+        return Walk(edge_store(self.adjacency).reweighted(data), self.loop, self.rows)
 
 
 def _hop(
@@ -64,7 +69,7 @@ def _hop(
     source: np.ndarray,
     itself: np.ndarray,
     added: np.ndarray,
-    out: np.ndarray | None = None,
+    out: np.ndarray | None,
 ) -> np.ndarray:
     source, itself, added = map(np.ascontiguousarray, (source, itself, added))
     target = aligned_empty(itself.shape, itself.dtype) if out is None else out
@@ -101,7 +106,7 @@ def neighbour_counts(graph: Graph) -> np.ndarray:
     return counts.astype(np.float32)
 
 
-def side_by_side(parts: list[np.ndarray]) -> np.ndarray:
+def side_by_side(parts: list[ArrayT]) -> ArrayT:
     return parts[0] if len(parts) == 1 else map_rows(lambda *blocks: np.hstack(blocks), *parts)
 
 
@@ -190,7 +195,7 @@ class HopMix:
                 parts.append(walk.hop(part))
             else:
                 parts.append(walk.hop(part, self._term(features[rows], channel, 0), shares[0]))
-        return side_by_side(list(map(whole, parts)))
+        return side_by_side(list(map(gather_rows, parts)))
 
     def _term(self, features: np.ndarray, channel: int, hop: int) -> np.ndarray:
         if self.maps is None:

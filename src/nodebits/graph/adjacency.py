@@ -4,17 +4,81 @@ That form is a float32 CSR array with sorted rows, positive weights and no self-
 symmetric unless the graph is directed.
 """
 
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
 
 from nodebits.errors import InputError
-from nodebits.runtime.rows import spans
-from nodebits.runtime.shards import first_row, is_sharded, join_rows
+from nodebits.graph.csr import as_csr, csr_with_data, entry_rows, rows_of_entries
+from nodebits.graph.sharded_adjacency import ShardedAdjacency
+from nodebits.runtime.aliases import Array, Matrix, MatrixLike
+from nodebits.runtime.row_stores import Input, Sharded
+from nodebits.runtime.rows import Rows
+from nodebits.runtime.shards import first_row, gather_rows, map_shards
+
+Adjacency: TypeAlias = sp.csr_array | ShardedAdjacency
+"""Both offer shape, nnz, indptr, indices, data, T and ``[rows]``. ``edge_store`` gives the rest."""
 
 MAX_NODES = 2**31 - 1
 MAX_WEIGHT = 1e24  # times a fixed-point value and a node's degree, it still fits float32
+
+
+class EdgeStore(Protocol):
+    """The steps on an adjacency that depend on where it is: in memory, or in shards."""
+
+    def symmetric(self) -> Adjacency:
+        """With the larger of the two directions' weights on both."""
+
+    def reweighted(self, data: Any) -> Adjacency:
+        """The same entries with other weights, which are held as its ``data`` is."""
+
+    def map(self, function: Callable[..., sp.csr_array], *inputs: Input) -> Adjacency:
+        """The adjacency whose rows are ``function(rows, *inputs)``."""
+
+    def map_neighbourhoods(
+        self, function: Callable[..., np.ndarray], source: Any, *inputs: Rows, out: Any = None
+    ) -> Array:
+        """``function(matrix, neighbours, *inputs, out)``, which gives rows like ``source``'s.
+
+        ``matrix`` is some rows of the adjacency, and ``inputs`` are cut to match. Its columns
+        number the rows of ``neighbours``, which holds at least those of ``source`` that it names.
+        ``out`` is a spare array that the result may be written to, or None.
+        """
+
+
+@dataclass(frozen=True, eq=False)
+class _EdgesInMemory:
+    matrix: sp.csr_array
+
+    def symmetric(self) -> sp.csr_array:
+        from nodebits.kernels.edges import is_symmetric
+
+        matrix = self.matrix
+        if is_symmetric(matrix.indptr, matrix.indices, matrix.data):
+            return matrix
+        return matrix.maximum(matrix.T)
+
+    def reweighted(self, data: np.ndarray) -> sp.csr_array:
+        return csr_with_data(self.matrix, data)
+
+    def map(self, function: Callable[..., sp.csr_array], *inputs: Input) -> sp.csr_array:
+        return map_shards(function, self.matrix, *inputs)
+
+    def map_neighbourhoods(
+        self,
+        function: Callable[..., np.ndarray],
+        source: np.ndarray,
+        *inputs: Rows,
+        out: np.ndarray | None = None,
+    ) -> np.ndarray:
+        return function(self.matrix, source, *inputs, out)
+
+
+def edge_store(adjacency: Adjacency) -> EdgeStore:
+    return adjacency if isinstance(adjacency, ShardedAdjacency) else _EdgesInMemory(adjacency)
 
 
 def check_node_count(count: int) -> None:
@@ -27,31 +91,8 @@ def invalid_weights(weights: np.ndarray) -> np.ndarray:
     return ~((weights >= 0) & (weights <= MAX_WEIGHT))
 
 
-def as_csr(matrix: Any, name: str) -> sp.csr_array:
-    """A float32 CSR array without repeated entries. It shares memory but never edits its input."""
-    try:
-        if not sp.issparse(matrix):
-            matrix = np.asarray(matrix, np.float32)
-        elif matrix.format in ("csr", "csc"):
-            type(matrix)(matrix).check_format(full_check=True)  # kernels trust the indices
-        if matrix.ndim != 2 or matrix.dtype.kind == "c":
-            raise ValueError(f"its shape is {matrix.shape} and its type {matrix.dtype}")
-        with np.errstate(over="ignore"):
-            csr = sp.csr_array(matrix, dtype=np.float32)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{name} is not a matrix of real numbers: {error}.") from error
-    if not csr.has_canonical_format or not csr.data.all():
-        csr = csr.copy()
-        csr.sum_duplicates()
-        csr.eliminate_zeros()
-    if max(csr.nnz, *csr.shape) < 2**31:
-        csr.indices = csr.indices.astype(np.int32, copy=False)
-        csr.indptr = csr.indptr.astype(np.int32, copy=False)
-    return csr
-
-
-def as_dense(matrix: Any) -> np.ndarray:
-    return matrix.toarray() if sp.issparse(matrix) else matrix
+def as_dense(matrix: Matrix) -> np.ndarray:
+    return matrix.toarray() if hasattr(matrix, "toarray") else matrix
 
 
 def pair_keys(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
@@ -59,15 +100,10 @@ def pair_keys(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     return rows.astype(np.int64) << 32 | columns
 
 
-def entry_rows(matrix: sp.csr_array) -> np.ndarray:
-    """The row of each stored entry."""
-    return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
-
-
-def clean_adjacency(matrix: Any, directed: bool) -> tuple[sp.csr_array, int]:
+def clean_adjacency(matrix: MatrixLike, directed: bool) -> tuple[sp.csr_array, int]:
     """The adjacency in the package's form, and how many self-loops were dropped."""
     if sp.issparse(matrix):
-        check_node_count(matrix.shape[0])
+        check_node_count(np.shape(matrix)[0])
     adjacency = as_csr(matrix, "The adjacency")
     if adjacency.shape[0] != adjacency.shape[1]:
         raise InputError(
@@ -86,53 +122,24 @@ def clean_adjacency(matrix: Any, directed: bool) -> tuple[sp.csr_array, int]:
     return adjacency if directed else symmetric(adjacency), loops
 
 
-def symmetric(adjacency: Any) -> Any:
+def symmetric(adjacency: sp.csr_array) -> sp.csr_array:
     """With the larger of the two directions' weights on both."""
-    from nodebits.kernels.edges import is_symmetric
-
-    if not is_sharded(adjacency) and is_symmetric(
-        adjacency.indptr, adjacency.indices, adjacency.data
-    ):
-        return adjacency
-    return adjacency.maximum(adjacency.T)
+    return edge_store(adjacency).symmetric()
 
 
-def edges_to_adjacency(sources: Any, targets: Any, weights: Any, count: int, directed: bool) -> Any:
-    """Unweighted pairs count once. Weighted repeats add, and two directions take the larger."""
+def edges_to_adjacency(
+    sources: Array, targets: Array, weights: Array | None, count: int, directed: bool
+) -> sp.csr_array:
+    """Unweighted pairs count once. Weighted repeats add, and two directions take the larger.
+
+    Sharded sources give a ShardedAdjacency.
+    """
     mirrored = not directed and weights is None
-    if is_sharded(sources):
-        from nodebits.graph.sharded_adjacency import ShardedAdjacency
-
-        adjacency: Any = ShardedAdjacency.of_edges(sources, targets, weights, count, mirrored)
+    if isinstance(sources, Sharded):
+        adjacency = ShardedAdjacency.of_edges(sources, targets, weights, count, mirrored)
     else:
-        ends = [(sources, targets), (targets, sources)][: 1 + mirrored]
+        targets = gather_rows(targets)
+        ends = [(sources, targets), (targets, sources)] if mirrored else [(sources, targets)]
+        weights = None if weights is None else gather_rows(weights)
         adjacency = rows_of_entries(ends, weights, slice(0, count), count)
     return adjacency if directed or mirrored else symmetric(adjacency)
-
-
-def rows_of_entries(
-    ends: list[tuple[np.ndarray, np.ndarray]], weights: np.ndarray | None, span: slice, count: int
-) -> sp.csr_array:
-    """The adjacency's rows in ``span``, from lists of their (rows, columns), less self-loops."""
-    shape = (span.stop - span.start, count)
-    if weights is not None:
-        rows, columns = (join_rows(list(pieces)) for pieces in zip(*ends, strict=True))
-        weights = np.where(rows == columns, 0, weights.astype(np.float64))
-        summed = sp.csr_array((weights, (rows - span.start, columns)), shape)
-        return as_csr(summed, "The edge list")
-    # One vectorised sort of (row, column) keys is several times quicker than SciPy's route.
-    bounds = np.cumsum([0, *(len(rows) for rows, _ in ends)])
-    keys = np.empty(bounds[-1], np.int64)
-    for place, (rows, columns) in zip(spans(bounds), ends, strict=True):
-        np.left_shift(rows, 32, out=keys[place], dtype=np.int64)
-        keys[place] |= columns
-        keys[place][rows == columns] = -1
-    keys.sort()
-    keep = keys >= 0
-    keep[1:] &= keys[1:] != keys[:-1]
-    indices = keys.view(np.int32)[int(not np.little_endian) :: 2][keep]
-    indptr = np.searchsorted(keys, np.arange(span.start, span.stop + 1) << 32)
-    indptr -= np.searchsorted(np.flatnonzero(~keep), indptr)
-    del keys
-    indptr = indptr.astype(np.int32 if len(indices) < 2**31 else np.int64)
-    return sp.csr_array((np.ones(len(indices), np.float32), indices, indptr), shape)

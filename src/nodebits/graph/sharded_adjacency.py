@@ -1,6 +1,6 @@
 """An adjacency whose rows are in shards, and the exchange of rows that one hop over it needs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from operator import attrgetter
@@ -9,18 +9,11 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from nodebits.graph.adjacency import entry_rows, rows_of_entries
-from nodebits.kernels.edges import count_blocks, group_entries
-from nodebits.runtime.rows import BLOCK_ROWS, aligned_empty, row_blocks, spans
-from nodebits.runtime.runner import Call, Runner
-from nodebits.runtime.shards import (
-    Sharded,
-    cut_like,
-    gather_shards,
-    join_rows,
-    map_shards,
-    plan_bounds,
-)
+from nodebits.graph.csr import csr_with_data, entry_rows, rows_of_entries
+from nodebits.runtime.row_stores import Input, Sharded
+from nodebits.runtime.rows import BLOCK_ROWS, Rows, aligned_empty, join_rows, row_blocks, spans
+from nodebits.runtime.runner import Call, HeldResult, Runner
+from nodebits.runtime.shards import gather_shards, map_shards, plan_bounds
 from nodebits.runtime.threads import run_tasks
 
 ENTRY_BYTES = 32  # the most that a job holds for each entry, which is while they are sorted
@@ -46,7 +39,7 @@ class ShardedAdjacency:
 
     @classmethod
     def of_edges(
-        cls, sources: Sharded, targets: Sharded, weights: Any, count: int, mirrored: bool
+        cls, sources: Sharded, targets: Rows, weights: Rows | None, count: int, mirrored: bool
     ) -> "ShardedAdjacency":
         """With ``mirrored``, each edge is entered in both directions."""
         blocks = partial(_block_counts, -(-count // BLOCK_ROWS))
@@ -56,12 +49,11 @@ class ShardedAdjacency:
 
     @classmethod
     def _shuffled(
-        cls, rows: Sharded, columns: Sharded, weights: Any, bounds: np.ndarray, mirrored: bool
+        cls, rows: Sharded, columns: Rows, weights: Rows | None, bounds: np.ndarray, mirrored: bool
     ) -> "ShardedAdjacency":
         """Group each shard's entries by the shard of their row, then sort each of those."""
-        weights = [None] * len(rows.items) if weights is None else cut_like(weights, rows).items
-        given = zip(rows.items, cut_like(columns, rows).items, weights, strict=True)
-        grouped = rows.runner.run([Call(_group, *shard, bounds, mirrored) for shard in given])
+        group = partial(_group, bounds=bounds, mirrored=mirrored)
+        grouped = rows.runner.run(rows.calls(group, [rows, columns, weights]))
         jobs = [
             Call(_sort, [Call(_piece, item, number) for item in grouped], span, int(bounds[-1]))
             for number, span in enumerate(spans(bounds))
@@ -90,8 +82,11 @@ class ShardedAdjacency:
     def tocsr(self) -> "ShardedAdjacency":
         return self
 
-    def maximum(self, other: "ShardedAdjacency") -> "ShardedAdjacency":
-        return self.of_shards(map_shards(sp.csr_array.maximum, self, other))
+    def symmetric(self) -> "ShardedAdjacency":
+        return self.map(sp.csr_array.maximum, self.T)
+
+    def map(self, function: Callable[..., sp.csr_array], *inputs: Input) -> "ShardedAdjacency":
+        return self.of_shards(map_shards(function, self, *inputs))
 
     def __getitem__(self, rows: np.ndarray) -> "ShardedAdjacency":
         """Some ascending rows, which stay where they are."""
@@ -99,25 +94,29 @@ class ShardedAdjacency:
         return self.of_shards(Sharded.run(self.shards.runner, jobs))
 
     def reweighted(self, data: Sharded) -> "ShardedAdjacency":
-        items = [Call(with_data, *pair) for pair in zip(self.shards.items, data.items, strict=True)]
+        pairs = zip(self.shards.items, data.items, strict=True)
+        items = [Call(csr_with_data, *pair) for pair in pairs]
         return type(self)(
             replace(self.shards, items=items), self.indptr, data, self.pattern or self
         )
 
     @cached_property
-    def _plans(self) -> list[Any]:
+    def _plans(self) -> Sequence[HeldResult]:
         return self.shards.runner.run([Call(_plan, item) for item in self.shards.items])
 
     def map_neighbourhoods(
-        self, function: Callable[..., np.ndarray], source: Sharded, *inputs: Any
+        self,
+        function: Callable[..., np.ndarray],
+        source: Sharded,
+        *inputs: Rows,
+        out: object = None,
     ) -> Sharded:
-        """``function(matrix, rows, *inputs)`` for each shard, which gives rows like ``source``'s.
+        """Each shard's call receives just the rows of ``source`` that its entries name.
 
-        ``rows`` are just those of ``source`` that the shard's entries name, and ``matrix`` is the
-        shard with its columns numbered to match. The entries keep their order, so sums do too.
+        Its columns are numbered to match. The entries keep their order, so sums do too.
         """
         runner, plans, jobs = self.shards.runner, (self.pattern or self)._plans, []
-        others = [cut_like(value, self).items for value in inputs]
+        others = [self.shards.cut_alike(value).items for value in inputs]
         for number, (plan, data, *own) in enumerate(
             zip(plans, self.data.items, *others, strict=True)
         ):
@@ -126,7 +125,8 @@ class ShardedAdjacency:
                 wanted = Call(_wanted, plan, span)
                 is_here = runner.home(place, len(source.items)) == here
                 pieces.append([item, wanted] if is_here else [Call(_take, item, wanted), None])
-            jobs.append(Call(function, Call(_renumbered, plan, data), Call(_collect, pieces), *own))
+            matrix, neighbours = Call(_renumbered, plan, data), Call(_collect, pieces)
+            jobs.append(Call(function, matrix, neighbours, *own, None))
         return Sharded(runner, runner.run(jobs), self.shards.bounds, source.empty)
 
 
@@ -135,25 +135,16 @@ def shard_bounds(runner: Runner, block_entries: np.ndarray, count: int) -> np.nd
     return plan_bounds(runner, sizes, count, runner.memory)
 
 
-def with_data(matrix: Any, data: Any) -> Any:
-    """The same entries with other weights."""
-    if isinstance(matrix, ShardedAdjacency):
-        return matrix.reweighted(data)
-    return sp.csr_array((data, matrix.indices, matrix.indptr), matrix.shape)
-
-
-def map_adjacency(function: Callable[..., sp.csr_array], adjacency: Any, *inputs: Any) -> Any:
-    """The adjacency whose rows are ``function(rows, *inputs)``."""
-    result = map_shards(function, adjacency, *inputs)
-    return ShardedAdjacency.of_shards(result) if isinstance(result, Sharded) else result
-
-
-def _entries(shards: Sharded, indptr: np.ndarray, function: Callable[[Any], Any]) -> Sharded:
+def _entries(
+    shards: Sharded, indptr: np.ndarray, function: Callable[[sp.csr_array], np.ndarray]
+) -> Sharded:
     items = [Call(function, item) for item in shards.items]
     return Sharded(shards.runner, items, indptr[shards.bounds], function(shards.empty))
 
 
-def _block_counts(blocks: int, *ends: np.ndarray) -> Any:
+def _block_counts(blocks: int, *ends: np.ndarray) -> np.ndarray:
+    from nodebits.kernels.edges import count_blocks
+
     counts = np.zeros(blocks, np.int64)
     for end in ends:
         count_blocks(end, BLOCK_ROWS, counts)
@@ -161,9 +152,15 @@ def _block_counts(blocks: int, *ends: np.ndarray) -> Any:
 
 
 def _group(
-    rows: np.ndarray, columns: np.ndarray, weights: Any, bounds: np.ndarray, mirrored: bool
+    rows: np.ndarray,
+    columns: np.ndarray,
+    weights: np.ndarray | None,
+    bounds: np.ndarray,
+    mirrored: bool,
 ) -> list[Any]:
     """Where each shard's entries start, and then the rows, columns and weights in that order."""
+    from nodebits.kernels.edges import group_entries
+
     owners = np.searchsorted(bounds, np.arange(0, bounds[-1], BLOCK_ROWS), "right") - 1
     counts = _block_counts(len(owners), rows, *[columns] * mirrored)
     starts = np.cumsum([0, *np.bincount(owners, counts, len(bounds) - 1)]).astype(np.int64)
@@ -210,13 +207,14 @@ def _collect(pieces: list[list[Any]]) -> np.ndarray:
     bounds = np.cumsum([0, *(len(shard if rows is None else rows) for shard, rows in pieces)])
     out = aligned_empty((bounds[-1], *pieces[0][0].shape[1:]), pieces[0][0].dtype)
 
-    def copy(task: tuple[Any, Any, np.ndarray, slice]) -> None:
+    def copy(task: tuple[np.ndarray, np.ndarray | None, np.ndarray, slice]) -> None:
         shard, rows, target, block = task
         if rows is not None and shard.flags.c_contiguous:
             np.take(shard, rows[block], 0, target[block], "clip")
         else:
             target[block] = shard[block if rows is None else rows[block]]
 
-    tasks = [(*piece, out[span]) for piece, span in zip(pieces, spans(bounds), strict=True)]
+    places = zip(pieces, spans(bounds), strict=True)
+    tasks = [(shard, rows, out[span]) for (shard, rows), span in places]
     run_tasks(copy, [(*task, block) for task in tasks for block in row_blocks(len(task[2]), 2**16)])
     return out

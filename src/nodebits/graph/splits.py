@@ -7,9 +7,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from nodebits.errors import InputError, check_choice, check_number
-from nodebits.graph.adjacency import entry_rows, pair_keys
+from nodebits.graph.adjacency import edge_store, entry_rows, pair_keys
 from nodebits.graph.core import Graph
-from nodebits.graph.sharded_adjacency import map_adjacency
 from nodebits.kernels.edges import has_edges, spanning_forest
 from nodebits.runtime.blocks import map_rows
 from nodebits.runtime.shards import map_shards
@@ -67,8 +66,8 @@ def split_edges(
         1e-9,
         0.99,
     )
-    rng, whole = np.random.default_rng(random_state), graph.undirected()
-    pairs = edge_pairs(whole)
+    rng, undirected = np.random.default_rng(random_state), graph.undirected()
+    pairs = edge_pairs(undirected)
     tested = max(round(test * len(pairs)), 1)
     wanted = tested + (max(round(validation * len(pairs)), 1) if validation else 0)
     if split == "time":
@@ -82,7 +81,7 @@ def split_edges(
     if len(order) < wanted or wanted >= len(pairs):
         keeping = " and stay connected. Use the random split" if split == "connected" else ""
         raise InputError(f"A graph of {len(pairs):,} edges cannot lose {wanted:,}{keeping}.")
-    hidden, absent = pairs[order[:wanted]], sample_non_edges(whole, wanted, graph.kinds, rng)
+    hidden, absent = pairs[order[:wanted]], sample_non_edges(undirected, wanted, graph.kinds, rng)
     train = without_pairs(graph, hidden)
     return EdgeSplit(train, hidden[:tested], absent[:tested], hidden[tested:], absent[tested:])
 
@@ -90,7 +89,7 @@ def split_edges(
 def without_pairs(graph: Graph, pairs: np.ndarray) -> Graph:
     both_ways = np.concatenate([pairs, pairs[:, ::-1]])
     marks = sp.csr_array((np.ones(len(both_ways), np.float32), both_ways.T), graph.adjacency.shape)
-    left = map_adjacency(lambda rows, hidden: rows - rows.multiply(hidden), graph.adjacency, marks)
+    left = edge_store(graph.adjacency).map(lambda rows, hidden: rows - rows.multiply(hidden), marks)
     return graph.replace(adjacency=left, edge_times=None)
 
 

@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.typing import DTypeLike
 
 from nodebits.errors import InputError
 from nodebits.graph.ids import IdIndex
-from nodebits.runtime.rows import BLOCK_ROWS, spans
+from nodebits.runtime.row_stores import Sharded, shards_of
+from nodebits.runtime.rows import BLOCK_ROWS, Rows, join_rows, spans
 from nodebits.runtime.runner import Call
-from nodebits.runtime.shards import MAX_SHARDS, Sharded, form, is_sharded, join_rows, view
+from nodebits.runtime.shards import MAX_SHARDS, is_sharded, map_lazily, prototype
 
 
 def column_key(name: str) -> str:
@@ -46,7 +48,7 @@ class Tokens:
     def shape(self) -> tuple[int, int]:
         return self.counts.shape
 
-    def __getitem__(self, rows: Any) -> "Tokens":
+    def __getitem__(self, rows: slice | np.ndarray) -> "Tokens":
         return Tokens(self.counts[rows], self.vocabulary)
 
     def in_vocabulary(self, vocabulary: np.ndarray) -> "Tokens":
@@ -73,11 +75,11 @@ A large graph's columns are Sharded, with shards of these types.
 
 
 def is_text(column: Column) -> bool:
-    return isinstance(column := form(column), np.ndarray) and column.dtype == object
+    return isinstance(column := prototype(column), np.ndarray) and column.dtype == object
 
 
 def is_number(column: Column) -> bool:
-    column = form(column)
+    column = prototype(column)
     return isinstance(column, np.ndarray) and column.dtype != object and column.ndim == 1
 
 
@@ -85,8 +87,8 @@ def place_rows(column: Any, rows: np.ndarray) -> Any:
     """``column[rows]``, with an empty value where a row is -1."""
     if len(rows) == column.shape[0] and np.array_equal(rows, np.arange(len(rows))):
         return column
-    if is_sharded(column):
-        shards = _place_shards(column.shards, rows)
+    if (shards := shards_of(column)) is not None:
+        shards = _place_shards(shards, rows)
         return Table.of_shards(shards) if isinstance(column, Table) else shards
     if isinstance(column, Table):
         return Table({name: place_rows(values, rows) for name, values in column.columns.items()})
@@ -120,7 +122,7 @@ def _place_shards(shards: Sharded, rows: np.ndarray) -> Sharded:
     return Sharded.run(shards.runner, jobs)
 
 
-def _table_of(names: tuple[str, ...], *columns: Any) -> "Table":
+def _table_of(names: tuple[str, ...], *columns: Rows) -> "Table":
     return Table(dict(zip(names, columns, strict=True)))
 
 
@@ -133,14 +135,14 @@ class Table:
     @classmethod
     def of_shards(cls, shards: Sharded) -> "Table":
         """A table of sharded columns, from shards that are tables."""
-        return cls({name: view(itemgetter(name), shards) for name in shards.empty.columns})
+        return cls({name: map_lazily(itemgetter(name), shards) for name in shards.empty.columns})
 
     @cached_property
     def shards(self) -> Sharded | None:
         """Shards that are tables, if any column is sharded."""
         if not any(map(is_sharded, self.columns.values())):
             return None
-        return view(partial(_table_of, tuple(self.columns)), *self.columns.values())
+        return map_lazily(partial(_table_of, tuple(self.columns)), *self.columns.values())
 
     def stacked(self, pieces: list["Table"]) -> "Table":
         return Table({n: join_rows([piece.columns[n] for piece in pieces]) for n in self.columns})
@@ -150,7 +152,7 @@ class Table:
         shapes = [(*column.shape, 1) for column in self.columns.values()]
         return shapes[0][0], sum(shape[1] for shape in shapes)
 
-    def __getitem__(self, key: Any) -> Any:
+    def __getitem__(self, key: str | slice | np.ndarray) -> Any:
         if isinstance(key, str):
             if key not in self.columns:
                 key = find_column(key, list(self.columns), "The node table")
@@ -159,7 +161,7 @@ class Table:
             return self.shards[key]
         return Table({name: column[key] for name, column in self.columns.items()})
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
         parts = [c.counts.toarray() if isinstance(c, Tokens) else c for c in self.columns.values()]
         return np.asarray(np.column_stack(parts), dtype)
 

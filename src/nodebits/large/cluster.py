@@ -17,7 +17,7 @@ from nodebits import __version__
 from nodebits.errors import InputError, import_extra
 from nodebits.graph.table import Table, Tokens
 from nodebits.runtime import progress
-from nodebits.runtime.runner import Call, Kept, Runner, evaluate
+from nodebits.runtime.runner import Call, HeldResult, Runner, evaluate
 from nodebits.runtime.threads import thread_limit
 
 distributed = import_extra("distributed", "cluster")
@@ -32,12 +32,12 @@ _UNLIMITED_WORKER = 2**33
 _WAIT_FOR_WORKERS = 60  # seconds
 
 
-class _Held(Kept):
+class _Held(HeldResult):
     def __init__(self, future: Any, home: int | None) -> None:
         self.future, self.home = future, home
 
 
-class _Input(Kept):
+class _Input(HeldResult):
     """Stands for one of a task's futures."""
 
     def __init__(self, place: int) -> None:
@@ -133,7 +133,7 @@ class ClusterRunner(Runner):
             futures |= started
         return [futures[number] for number in range(len(jobs))]
 
-    def run(self, jobs: Sequence[Call]) -> list[Kept]:
+    def run(self, jobs: Sequence[Call]) -> list[HeldResult]:
         homes = [self.home(number, len(jobs)) for number in range(len(jobs))]
         return list(map(_Held, self._finish(jobs, homes), homes))
 
@@ -157,7 +157,7 @@ class ClusterRunner(Runner):
             for last in coming:
                 yield from last.result()
 
-    def share(self, value: Any) -> Kept:
+    def share(self, value: Any) -> HeldResult:
         return _Held(self._submit(Call(_itself, value), 0), None)
 
 

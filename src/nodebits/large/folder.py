@@ -23,13 +23,13 @@ from nodebits.io.atomic import remove_drafts, replacing
 from nodebits.io.reading.files import File
 from nodebits.large.sizes import PROGRAM_BYTES, format_size
 from nodebits.runtime import progress
-from nodebits.runtime.runner import Call, Kept, Runner, evaluate
+from nodebits.runtime.runner import Call, HeldResult, Runner, evaluate
 
 _LEAST_JOB_BYTES = 2**24
 _MARK = "made-by-nodebits"
 
 
-class _Stored(Kept):
+class _Stored(HeldResult):
     def __init__(self, path: Path, is_ours: bool) -> None:
         self.path, self.is_ours = path, is_ours
 
@@ -77,7 +77,7 @@ class DiskRunner(Runner):
             results.append(_Stored(path, is_new))
         return results
 
-    def run(self, jobs: Sequence[Call]) -> list[Kept]:
+    def run(self, jobs: Sequence[Call]) -> list[HeldResult]:
         results = self._finish(jobs)
         for result in results:
             weakref.finalize(result, self._unneeded.append, result.path).atexit = False

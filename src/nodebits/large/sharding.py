@@ -7,9 +7,10 @@ import numpy as np
 from nodebits.graph.core import Graph
 from nodebits.graph.sharded_adjacency import ShardedAdjacency, shard_bounds
 from nodebits.graph.table import Table
+from nodebits.runtime.row_stores import cut
 from nodebits.runtime.rows import BLOCK_ROWS
 from nodebits.runtime.runner import Runner
-from nodebits.runtime.shards import cut, is_sharded, plan_bounds
+from nodebits.runtime.shards import is_sharded, plan_bounds
 
 _HOP_ENTRY_BYTES = 8
 

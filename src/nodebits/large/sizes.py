@@ -15,7 +15,7 @@ from nodebits.graph.core import Graph
 from nodebits.graph.table import Table, Tokens, is_text
 from nodebits.io.reading.files import File
 from nodebits.io.reading.footprint import Footprint, footprint
-from nodebits.runtime.shards import form
+from nodebits.runtime.shards import prototype
 
 PROGRAM_BYTES = 400_000_000  # Python, the libraries, and the samples that models are fitted on
 _SIZE = re.compile(r"(\d+\.?\d*|\.\d+) *([kmgtp])(i?)b?")
@@ -83,7 +83,7 @@ class Size:
     def of_graph(cls, graph: Graph) -> "Size":
         given = graph.features
         columns: list[Any] = list(given.columns.values()) if isinstance(given, Table) else [given]
-        columns = [form(column) for column in columns if column is not None]
+        columns = [prototype(column) for column in columns if column is not None]
         wide = [isinstance(c, Tokens) or sp.issparse(c) or is_text(c) for c in columns]
         width = sum(
             _SPARSE_WIDTH if is_wide else (*column.shape, 1)[1]

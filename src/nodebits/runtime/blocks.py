@@ -6,26 +6,41 @@ Blocks have a fixed size, and sums are taken in block order.
 import threading
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from nodebits.runtime.rows import BLOCK_ROWS, aligned_empty, row_blocks
-from nodebits.runtime.shards import in_whole_blocks, is_sharded, map_shards
+from nodebits.runtime.row_stores import shards_of
+from nodebits.runtime.rows import BLOCK_ROWS, Rows, aligned_empty, row_blocks
+from nodebits.runtime.shards import map_shards
 from nodebits.runtime.threads import run_tasks, single_threaded_blas
 
 _BLOCKS_PER_SUM = 32  # how many partial sums exist at once
 
 
 def map_rows(
-    function: Callable[..., np.ndarray], *inputs: Any, out: Any = None, size: int = BLOCK_ROWS
+    function: Callable[..., np.ndarray],
+    *inputs: Rows,
+    out: np.ndarray | None = None,
+    size: int = BLOCK_ROWS,
 ) -> Any:
     """Stack ``function(*blocks)`` over the inputs' row blocks. ``out`` may be an input.
 
-    If an input is sharded then so is the result, and ``out`` is not used.
+    The result is an array. If an input is sharded then so is the result, and ``out`` is not used.
     """
-    if any(map(is_sharded, inputs)):
-        return map_shards(partial(map_rows, function, size=size), *map(in_whole_blocks, inputs))
+    shards = [shards_of(value) for value in inputs]
+    if all(found is None for found in shards):
+        return _map_blocks(function, *inputs, out=out, size=size)
+    aligned = [
+        value if found is None else found.in_whole_blocks()
+        for value, found in zip(inputs, shards, strict=True)
+    ]
+    return map_shards(partial(_map_blocks, function, out=None, size=size), *aligned)
+
+
+def _map_blocks(
+    function: Callable[..., np.ndarray], *inputs: Rows, out: np.ndarray | None, size: int
+) -> np.ndarray:
     rows = inputs[0].shape[0]
     lock = threading.Lock()
 
@@ -39,11 +54,11 @@ def map_rows(
 
     with single_threaded_blas():
         run_tasks(fill, row_blocks(rows, size) or [slice(0, 0)])
-    return out
+    return cast(np.ndarray, out)
 
 
-def sum_rows(function: Callable[..., np.ndarray], *inputs: Any) -> np.ndarray:
-    """Sum ``function(*blocks)`` over the inputs' row blocks, in order and in float64."""
+def sum_rows(function: Callable[..., np.ndarray], *inputs: Rows) -> np.ndarray:
+    """Sum ``function(*blocks)`` over row blocks in memory, in order and in float64."""
     blocks = row_blocks(inputs[0].shape[0]) or [slice(0, 0)]
     total: Any = np.float64(0)
     with single_threaded_blas():

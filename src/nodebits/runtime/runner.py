@@ -2,34 +2,47 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from nodebits.runtime.rows import Rows
 
 
-class Kept:
+class HeldResult:
     """The result of a job, which a runner holds for as long as this object lives."""
 
 
 class Call:
     """``function(*arguments)``, made whenever a job needs it and never kept.
 
-    An argument may be a Kept, another Call, or a list of those.
+    An argument may be a plain value, a HeldResult, another Call, or a list of those.
     """
 
-    def __init__(self, function: Callable[..., Any], *arguments: Any) -> None:
+    def __init__(self, function: Callable[..., object], *arguments: object) -> None:
         self.function, self.arguments = function, arguments
 
 
-def evaluate(node: Any, open_kept: Callable[[Any], Any], known: Any = None) -> Any:
+Shard: TypeAlias = HeldResult | Call | Rows
+"""Some rows, or what stands for them in a job's arguments."""
+
+
+def evaluate(root: object, open_result: Callable[[Any], object]) -> Any:
     """Make a tree's calls in this process. A branch that occurs twice is evaluated once."""
-    known = {} if known is None else known
+    return _evaluate(root, open_result, {})
+
+
+def _evaluate(
+    node: object, open_result: Callable[[Any], object], known: dict[int, object]
+) -> object:
     if type(node) is list:
-        return [evaluate(item, open_kept, known) for item in node]
-    if isinstance(node, Call | Kept) and id(node) not in known:
-        known[id(node)] = (
-            node.function(*evaluate(list(node.arguments), open_kept, known))
-            if isinstance(node, Call)
-            else open_kept(node)
-        )
+        return [_evaluate(item, open_result, known) for item in node]
+    if id(node) not in known:
+        if isinstance(node, Call):
+            arguments = [_evaluate(item, open_result, known) for item in node.arguments]
+            known[id(node)] = node.function(*arguments)
+        elif isinstance(node, HeldResult):
+            known[id(node)] = open_result(node)
     return known.get(id(node), node)
 
 
@@ -45,7 +58,7 @@ class Runner:
     def home(self, job: int, jobs: int) -> int:
         return job * self.workers // jobs
 
-    def run(self, jobs: Sequence[Call]) -> list[Kept]:
+    def run(self, jobs: Sequence[Call]) -> Sequence[HeldResult]:
         """Finish the jobs, and keep their results."""
         raise NotImplementedError
 
@@ -53,11 +66,11 @@ class Runner:
         """Finish the jobs, and bring their results, which should be small, to this process."""
         raise NotImplementedError
 
-    def stream(self, value: Any, pieces: list[slice]) -> Iterator[Any]:
+    def stream(self, shard: Shard, pieces: list[slice]) -> Iterator[np.ndarray]:
         """Bring a large array to this process, a piece at a time."""
         raise NotImplementedError
 
-    def share(self, value: Any) -> Any:
+    def share(self, value: object) -> object:
         """An argument that stands for ``value`` in many jobs."""
         return value
 

@@ -9,10 +9,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 from nodebits.errors import check_integer
 from nodebits.runtime import progress
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
 
 thread_limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
 """Set on a cluster's worker, whose own thread count holds."""
@@ -75,7 +78,7 @@ def single_threaded_blas() -> Iterator[None]:
                 state.limits.popitem()[1].restore_original_limits()
 
 
-def run_tasks(function: Callable[[Any], Any], tasks: Sequence[Any]) -> list[Any]:
+def run_tasks(function: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
     """``[function(task) for task in tasks]``, shared between this thread and the pool."""
     results: list[Any] = [None] * len(tasks)
     tickets = itertools.count()
