@@ -16,6 +16,7 @@ from nodebits.runtime import progress
 from nodebits.runtime.aliases import Array, ArrayT
 from nodebits.runtime.blocks import map_rows
 from nodebits.runtime.rows import aligned_empty, row_blocks
+from nodebits.runtime.saved_forms import saved_as
 from nodebits.runtime.shards import (
     Broadcast,
     cut_like,
@@ -119,6 +120,7 @@ class Frozen:
     degrees: np.ndarray
 
 
+@saved_as("hop_mix", "weights maps damping loop")
 @dataclass
 class HopMix:
     """``Y = sum_k weights[k] S^k X maps[k]``, with weights that sum to 1.

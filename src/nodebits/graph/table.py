@@ -14,6 +14,7 @@ from nodebits.graph.ids import IdIndex
 from nodebits.runtime.row_stores import Sharded, shards_of
 from nodebits.runtime.rows import BLOCK_ROWS, Rows, join_rows, spans
 from nodebits.runtime.runner import Call
+from nodebits.runtime.saved_forms import saved_as
 from nodebits.runtime.shards import MAX_SHARDS, is_sharded, map_lazily, prototype
 
 
@@ -37,6 +38,7 @@ def _parts(name: str) -> list[str]:
     return [name.lstrip("~:"), name.partition(":")[0], name.partition(".")[2]]
 
 
+@saved_as("tokens", "counts vocabulary")
 @dataclass
 class Tokens:
     """A column of lists, as counts: one matrix column for each id in a sorted vocabulary."""
@@ -126,6 +128,7 @@ def _table_of(names: tuple[str, ...], *columns: Rows) -> "Table":
     return Table(dict(zip(names, columns, strict=True)))
 
 
+@saved_as("table", "columns")
 @dataclass
 class Table:
     """Columns by name. ``table["age"]`` is a column and ``table[rows]`` a smaller table."""
