@@ -17,7 +17,7 @@ from nodebits.io.reading.columns import JoinedColumns
 from nodebits.io.reading.kinds import choose_kinds, separate_kinds
 from nodebits.io.reading.parts import EdgeList, NodeTable, translated
 from nodebits.io.reading.read_options import ReadOptions
-from nodebits.runtime.shards import Entire, is_sharded, map_shards, view
+from nodebits.runtime.shards import Broadcast, is_sharded, map_lazily, map_shards
 
 _LASTING_OPTIONS = ("id", "source", "target", "weight", "directed", "count_repeats", "date_format")
 
@@ -64,7 +64,7 @@ def assemble(edges: EdgeList, tables: list[NodeTable], options: ReadOptions) -> 
         if not passing.any():
             raise InputError(f"No node passes the filter {', '.join(options.node_filter)}.")
         notes.append(f"The node filter kept {passing.sum():,} of {len(ids):,} nodes.")
-        inside = map_shards(_joins_two, Entire(passing), edges.sources, edges.targets)
+        inside = map_shards(_joins_two, Broadcast(passing), edges.sources, edges.targets)
         edges, rows = edges.rows(inside).among(passing), np.flatnonzero(passing)
         nodes = {name: None if v is None else place_rows(v, rows) for name, v in nodes.items()}
 
@@ -88,7 +88,7 @@ def _edge_fields(edges: EdgeList, options: ReadOptions) -> dict[str, Any]:
     """The adjacency, and the edges' times, which only an evaluation in memory uses."""
     ends, weights = [edges.sources, edges.targets], edges.weights
     if weights is None and options.count_repeats:
-        weights = view(lambda end: np.ones(len(end)), edges.sources)
+        weights = map_lazily(lambda end: np.ones(len(end)), edges.sources)
     both_ways = edges.symmetric or not options.directed
     adjacency = edges_to_adjacency(ends[0], ends[1], weights, len(edges.ids), not both_ways)
     if edges.times is None or is_sharded(adjacency):

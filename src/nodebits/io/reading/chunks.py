@@ -16,9 +16,10 @@ from nodebits.io.reading.database import open_database
 from nodebits.io.reading.footprint import parquet_footprint
 from nodebits.io.reading.tables import RawTable, open_parquet, parquet_patterns
 from nodebits.io.reading.values import Spelling
+from nodebits.runtime.row_stores import Sharded
 from nodebits.runtime.rows import spans
 from nodebits.runtime.runner import Call, Runner
-from nodebits.runtime.shards import Sharded, even_bounds, gather_shards, map_shards
+from nodebits.runtime.shards import even_bounds, gather_shards, map_shards
 
 _LARGEST_CHUNK = 2**30  # bytes in use: a larger job is no quicker, and a kill loses more
 

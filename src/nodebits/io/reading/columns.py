@@ -15,7 +15,8 @@ from nodebits.io.reading.column_roles import find_roles, unwanted_columns
 from nodebits.io.reading.node_tables import named_column
 from nodebits.io.reading.parts import NodeTable
 from nodebits.io.reading.read_options import ReadOptions
-from nodebits.runtime.shards import first_row, form, gather_shards, join_rows, whole
+from nodebits.runtime.rows import join_rows
+from nodebits.runtime.shards import first_row, gather_rows, gather_shards, prototype
 
 _LARGEST_VALUE = 1e30
 
@@ -48,9 +49,9 @@ def _is_empty(column: np.ndarray) -> np.ndarray:
 
 def _merged(old: Any, new: Any) -> np.ndarray | None:
     """One column from two of the same name, unless they disagree."""
-    if not all(isinstance(form(c), np.ndarray) for c in (old, new)) or old.shape != new.shape:
+    if not all(isinstance(prototype(c), np.ndarray) for c in (old, new)) or old.shape != new.shape:
         return None
-    old, new = whole(old), whole(new)
+    old, new = gather_rows(old), gather_rows(new)
     if is_text(old) != is_text(new):
         old, new = (
             object_array(None if is_blank(v) else as_text(v) for v in c) for c in (old, new)
@@ -87,7 +88,7 @@ class JoinedColumns:
         columns = dict(table.columns)
         roles = find_roles(table, self.options, self.role_names)
         for role, name in roles.items():
-            column = table.ids if name == table.id_name else whole(columns[name])
+            column = table.ids if name == table.id_name else gather_rows(columns[name])
             placed = place_rows(
                 column.astype(np.float32) if column.ndim == 2 and (rows < 0).any() else column, rows
             )

@@ -14,7 +14,7 @@ from nodebits.graph.filters import Condition
 from nodebits.graph.table import Column, find_column, is_number
 from nodebits.io.reading import names
 from nodebits.io.reading.read_options import ReadOptions
-from nodebits.runtime.shards import Entire, first_row, gather_shards, map_shards
+from nodebits.runtime.shards import Broadcast, first_row, gather_shards, map_shards
 
 
 @dataclass
@@ -48,7 +48,7 @@ def _marks(count: int, *ends: np.ndarray) -> np.ndarray:
 
 def translated(places: np.ndarray, end: Any) -> Any:
     """``places[end]``."""
-    return map_shards(getitem, Entire(places.astype(np.int32, copy=False)), end)
+    return map_shards(getitem, Broadcast(places.astype(np.int32, copy=False)), end)
 
 
 def renumbered(used: np.ndarray, end: Any) -> Any:
