@@ -44,6 +44,8 @@ class ReadOptions:
     """The edge file's format, where its name does not tell."""
     later: bool = False
     """A later part of a graph: it may have no edges, and no label or name column."""
+    rules: int = 2
+    """1 reads ids, names and columns as version 0.1.0 did, for the models that it saved."""
     runner: Runner | None = None
     """Set by ``embed``: tables are then read in chunks, and the graph is held in shards."""
 
@@ -51,6 +53,7 @@ class ReadOptions:
         for name in ("include", "exclude", "node_filter", "edge_filter"):
             if isinstance(value := getattr(self, name), str):
                 setattr(self, name, [value])
+        check_choice("rules", self.rules, (1, 2))
         if self.decimal is not None:
             check_choice("decimal", self.decimal, (".", ","))
         if self.format is not None:
