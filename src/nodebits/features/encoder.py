@@ -21,7 +21,7 @@ from nodebits.runtime import progress
 from nodebits.runtime.blocks import map_rows, sample_rows
 from nodebits.runtime.rows import BLOCK_ROWS
 from nodebits.runtime.saved_forms import saved_as
-from nodebits.runtime.shards import view, whole
+from nodebits.runtime.shards import gather_rows, map_lazily
 
 SAMPLE_ROWS = 2**15
 _NARROW_MATRIX = 8  # the direction of a row this short says too little, so it is read as a table
@@ -68,7 +68,7 @@ class FeatureEncoder:
             None if features is None or isinstance(features, Table) else features.shape[1]
         )
         if encoder.matrix_width is not None and encoder.matrix_width > _NARROW_MATRIX:
-            sample = features[rows] if len(rows) < graph.node_count else whole(features)
+            sample = features[rows] if len(rows) < graph.node_count else gather_rows(features)
             if _rows_differ(sample):
                 return encoder, features, sample
             features = None
@@ -227,9 +227,9 @@ def _some(names: list[str]) -> str:
 def _as_table(features: Any) -> Table:
     if features is None or isinstance(features, Table):
         return features or Table({})
-    matrix = view(as_dense, features)
+    matrix = map_lazily(as_dense, features)
     places = range(features.shape[1])
-    return Table({f"column {p}": view(itemgetter((slice(None), p)), matrix) for p in places})
+    return Table({f"column {p}": map_lazily(itemgetter((slice(None), p)), matrix) for p in places})
 
 
 def _rows_differ(sample: Any) -> bool:

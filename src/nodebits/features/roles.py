@@ -14,7 +14,7 @@ from nodebits.features.column_blocks import (
 )
 from nodebits.features.words import is_phrase, words
 from nodebits.graph.table import Table, Tokens, column_key, is_number
-from nodebits.runtime.shards import whole
+from nodebits.runtime.shards import gather_rows
 
 MANY_NUMBERS = 24  # more number columns than this are taken as one vector
 _SMALL_TABLE = 100  # below this many rows, a word or category seen once still counts
@@ -74,7 +74,7 @@ def _could_be_keys(values: np.ndarray) -> bool:
 def _is_row_number(column: np.ndarray, sample: np.ndarray) -> bool:
     if len(column) < _SHORTEST_ROW_NUMBER or not _could_be_keys(sample):
         return False
-    column = whole(column)
+    column = gather_rows(column)
     low, high = np.nanmin(column), np.nanmax(column)
     return low in (0, 1) and high - low == len(column) - 1 and _could_be_keys(column)
 
