@@ -1,10 +1,12 @@
 """Exported codes give the same distances in the tools that they are meant for."""
 
 import csv
+import gzip
 import os
 import shutil
 import socket
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -12,11 +14,16 @@ import faiss
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 from usearch.index import MetricKind
 from usearch.index import search as usearch_search
 
 import nodebits as nb
 from nodebits.codes.packing import level_values
+from nodebits.io.exports import export_paths
+from nodebits.io.spreadsheet import unescape_cell
+from nodebits.io.table_writer import write_table
 
 IDS = [
     "=1+1",
@@ -61,7 +68,7 @@ def test_csv_parquet_and_npy_round_trip(tmp_path, levels):
         assert frame["id"].tolist() == ids
         assert np.array_equal(frame.iloc[:, 1:].to_numpy(np.float32), codes)
     assert np.array_equal(np.load(tmp_path / "c.npy"), codes)
-    assert csv_ids(tmp_path / "c.ids.csv") == escaped
+    assert csv_ids(tmp_path / "c.ids.csv") == IDS
 
 
 def test_packed_forms_in_usearch_and_parquet(tmp_path):
@@ -86,7 +93,7 @@ def test_faiss(tmp_path, levels):
         index = faiss.read_index(str(tmp_path / "c.faiss"))
         distances = (levels is None) - index.search(index.reconstruct_n(0, 40), 5)[0]
     np.testing.assert_allclose(distances, codes.search(codes, 5).distances, atol=1e-5)
-    assert len(csv_ids(tmp_path / "c.ids.csv")) == 40
+    assert csv_ids(tmp_path / "c.ids.csv") == IDS
 
 
 def test_word2vec_in_gensim(tmp_path):
@@ -198,3 +205,74 @@ def test_parquet_parts_are_joined_in_order(tmp_path, monkeypatch):
     codes = nb.Embedding(np.random.default_rng(0).random((200, 4)), [f"n{i}" for i in range(200)])
     nb.export(codes, tmp_path / "codes.parquet")
     pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "codes.parquet"), codes.to_pandas())
+
+
+@given(st.lists(st.text("'=@+-\t\r\n\",#5.e é\\", max_size=4), max_size=12, unique=True))
+@example(["@ann", "'@ann", "''@ann", "'tis", "-5", "'-5", "-5\n", "", " ", "NULL"])
+def test_ids_come_back_exactly_and_spreadsheets_run_none(tmp_path_factory, ids):
+    ids, folder = ["a", *ids], tmp_path_factory.mktemp("ids")
+    codes = nb.Embedding(np.ones((len(ids), 2)), ids, 2)
+    for name in ("c.npy", "c.csv", "c.parquet"):
+        nb.export(codes, folder / name)
+    write_table(folder / "hits.csv", [{"id": codes.ids, "rank": np.arange(len(ids))}])
+    assert csv_ids(folder / "c.ids.csv") == ids
+    assert pd.read_parquet(folder / "c.parquet")["id"].tolist() == ids
+    for name in ("c.csv", "hits.csv"):
+        cells = csv_ids(folder / name)
+        assert list(map(unescape_cell, cells)) == ids
+        for cell in cells:
+            if cell.startswith(tuple("=@+-\t\r")):
+                assert np.isfinite(float(cell)) or "e" in cell
+                assert cell == cell.strip()
+
+
+@pytest.mark.parametrize("name", ["codes.csv", "codes.npy"])
+def test_a_gzip_file_carries_its_own_name(tmp_path, name):
+    nb.export(make(2), tmp_path / f"{name}.gz")
+    nb.export(make(2), tmp_path / name)
+    content = (tmp_path / f"{name}.gz").read_bytes()
+    assert content[10:].partition(b"\0")[0] == name.encode()  # where RFC 1952 puts it
+    assert gzip.decompress(content) == (tmp_path / name).read_bytes()
+
+
+def test_gzipped_parquet_is_refused(tmp_path):
+    with pytest.raises(nb.InputError, match=r"Leave out the \.gz"):
+        nb.export(make(2), tmp_path / "c.parquet.gz")
+    with pytest.raises(nb.InputError, match=r"Leave out the \.gz"):
+        nb.export(make(2), tmp_path / "c.GZ", "parquet")
+    with pytest.raises(nb.InputError, match=r"Leave out the \.gz"):
+        write_table(tmp_path / "hits.parquet.gz", [{"id": np.arange(3)}])
+    assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "name", ["c.csv.gz", "c.parquet", "c.npy", "c.npy.gz", "c.faiss", "c.copy"]
+)
+def test_an_export_writes_the_listed_files_and_needs_no_temporary_folder(
+    name, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "missing"))
+    listed = export_paths(tmp_path / name)
+    assert nb.export(make(2), tmp_path / name) == listed
+    assert set(tmp_path.iterdir()) == set(listed)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="has no limit on a file's size")
+@pytest.mark.parametrize("name", ["hits.csv", "hits.parquet"])
+def test_a_full_temporary_folder_is_named(name, tmp_path, monkeypatch):
+    import resource
+
+    (temporary := tmp_path / "temporary").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(temporary))
+    (tmp_path / name).write_text("earlier")
+    chunks = [{"id": np.random.default_rng(0).integers(2**62, size=10**6)}] * 2
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (4 * 10**6, limits[1]))
+    try:
+        with pytest.raises(nb.InputError, match="set TMPDIR") as caught:
+            write_table(tmp_path / name, chunks)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert f"temporary folder {temporary}:" in str(caught.value)
+    assert (tmp_path / name).read_text() == "earlier"
+    assert not any(temporary.iterdir())

@@ -1,18 +1,17 @@
 """Codes out to other tools, always with their ids."""
 
-import os
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from nodebits.codes.embedding import Embedding
 from nodebits.errors import InputError, check_choice, import_extra
 from nodebits.io import table_writer as tables
-from nodebits.io.atomic import replacing
+from nodebits.io.spreadsheet import escape_cells
 from nodebits.runtime import progress
+from nodebits.runtime.aliases import FilePath
 from nodebits.runtime.rows import row_blocks
 from nodebits.runtime.threads import run_tasks
 
@@ -25,51 +24,63 @@ _ENDINGS = {
     "copy": "pgvector",
 }
 _COPY_ESCAPES = str.maketrans({"\\": r"\\", "\t": r"\t", "\n": r"\n", "\r": r"\r"})
-_PLAIN_ID = re.compile(r'[^-+=@,"\t\r\n][^,"\t\r\n]*')  # needs no quotes and no apostrophe
+_WITHOUT_IDS = ("npy", "faiss")
+# Readers would split such a cell, trim it, skip it as empty or take it for a comment.
+_NEEDS_QUOTES = re.compile(r'[,"\t\r\n]|^[\s#]|\s$|^$')
 _VALUES_PER_CHUNK = 2**22
 _VALUES_PER_PARQUET_PART = 2**26
 
 
-def export_format(path: str | os.PathLike[str], format: str | None = None) -> str:
+def export_format(path: FilePath, format: str | None = None) -> str:
     ending = Path(Path(path).name.lower().removesuffix(".gz")).suffix[1:]
     if format is None and (format := _ENDINGS.get(ending, ending)) not in FORMATS:
         raise InputError(
             f"Cannot tell a format from the name {path}. Give --format: {', '.join(FORMATS)}."
         )
     check_choice("format", format, FORMATS)
+    if format == "parquet":
+        tables.check_parquet_name(path)
     return str(format)
 
 
+def export_paths(path: FilePath, format: str | None = None) -> list[Path]:
+    """Every file that ``export`` will write. A name that it would refuse is refused here."""
+    path = Path(path)
+    if export_format(path, format) in _WITHOUT_IDS:
+        return [path, path.parent / f"{path.stem}.ids.csv"]
+    return [path]
+
+
 def export(
-    codes: Embedding, path: str | os.PathLike[str], format: str | None = None, packed: bool = False
+    codes: Embedding, path: FilePath, format: str | None = None, packed: bool = False
 ) -> list[Path]:
     """Write codes in the format that ``format`` or the file's ending names.
 
     ``packed`` gives npy and Parquet files bytes in place of values. The formats that have no
-    place for ids (npy and faiss) get a second file, ``NAME.ids.csv``. Returns the files written.
+    place for ids (npy and faiss) get a second file, ``NAME.ids.csv``, which holds them exactly.
+    Returns the files written.
     """
-    path, format = Path(path), export_format(path, format)
+    format, paths = export_format(path, format), export_paths(path, format)
     if packed and format not in ("npy", "parquet"):
         raise InputError(f"--packed applies to npy and Parquet, not to {format}.")
-    with progress.stage("Writing"), replacing(path) as draft:
+    with progress.stage("Writing"):
         if format == "parquet":
-            chunks = (
-                _packed_columns(c) if packed else c.columns()
-                for c in _chunks(codes, _VALUES_PER_PARQUET_PART)
-            )
-            tables.write_parquet(draft, chunks, "id, unhex(code) AS code" if packed else "*")
-            return [path]
-        with tables.open_output(draft, path.name) as stream:
-            if format == "npy":
-                np.save(stream, codes.packed if packed else np.asarray(codes))
-            elif format == "faiss":
-                stream.write(_faiss_index(codes).data)
-            else:
-                stream.writelines(text.encode() for text in _TEXT_FORMATS[format](codes))
-                return [path]
-        ids_path = path.with_suffix(".ids.csv")
-        tables.write_table(ids_path, [{"id": codes.ids}])
-        return [path, ids_path]
+            columns = _packed_columns if packed else Embedding.columns
+            chunks = map(columns, _chunks(codes, _VALUES_PER_PARQUET_PART))
+            tables.write_parquet(path, chunks, "id, unhex(code) AS code" if packed else "*")
+        elif format in _WITHOUT_IDS:
+            # Both are written before either replaces an earlier file.
+            with tables.open_output(path) as stream, tables.open_output(paths[1]) as ids_stream:
+                if format == "npy":
+                    np.save(stream, codes.packed if packed else np.asarray(codes))
+                else:
+                    stream.write(_faiss_index(codes).data)
+                stream.flush()
+                ids_stream.writelines(map(str.encode, _id_lines(codes.ids)))
+        else:
+            with tables.open_output(path) as stream:
+                stream.writelines(map(str.encode, _TEXT_FORMATS[format](codes)))
+    return paths
 
 
 def _chunks(codes: Embedding, values: int = _VALUES_PER_CHUNK) -> Iterator[Embedding]:
@@ -95,7 +106,22 @@ def _value_lines(codes: Embedding, separator: str) -> list[str]:
     return b"".join(texts).decode().split("\n")[:-1]
 
 
-def _joined(starts: list[Any], ends: list[str]) -> str:
+def _csv_cells(texts: list[str]) -> list[str]:
+    """Each text as it is, or in quotes where it needs them."""
+    if all(texts) and not re.search(r'[,"\s#]', "".join(texts)):  # the usual case, quickly
+        return texts
+    return ['"' + t.replace('"', '""') + '"' if _NEEDS_QUOTES.search(t) else t for t in texts]
+
+
+def _id_lines(ids: np.ndarray) -> Iterator[str]:
+    """For programs, so no id is escaped for spreadsheets."""
+    yield "id\n"
+    for rows in row_blocks(len(ids), 2**16):
+        block = ids[rows].tolist()
+        yield "\n".join(_csv_cells(block) if ids.dtype == object else map(str, block)) + "\n"
+
+
+def _joined(starts: list[int] | list[str], ends: list[str]) -> str:
     return "".join([f"{start}{end}\n" for start, end in zip(starts, ends, strict=True)])
 
 
@@ -104,12 +130,9 @@ def _delimited(separator: str) -> Callable[[Embedding], Iterator[str]]:
         yield separator.join(codes.take(slice(0)).columns()) + "\n"
         for chunk in _chunks(codes):
             ids = chunk.ids.tolist()
-            if chunk.ids.dtype == object and not all(map(_PLAIN_ID.fullmatch, ids)):
-                yield from (
-                    t.partition("\n")[2] for t in tables.delimited([chunk.columns()], separator)
-                )
-            else:
-                yield _joined(ids, _value_lines(chunk, separator))
+            if chunk.ids.dtype == object:
+                ids = _csv_cells(escape_cells(ids))
+            yield _joined(ids, _value_lines(chunk, separator))
 
     return lines
 
@@ -118,9 +141,10 @@ def _word2vec(codes: Embedding) -> Iterator[str]:
     yield f"{len(codes)} {codes.dimensions}\n"
     for chunk in _chunks(codes):
         ids = chunk.ids.tolist()
-        if chunk.ids.dtype == object and (spaced := [i for i in ids if re.search(r"\s", i)]):
+        if chunk.ids.dtype == object and (spaced := [i for i in ids if i.split() != [i]]):
             raise InputError(
-                f"word2vec text cannot hold an id with a space, such as {spaced[0]!r}. Use CSV."
+                f"word2vec text cannot hold an empty id, or an id with a space: {spaced[0]!r}. "
+                "Use CSV."
             )
         yield _joined(ids, _value_lines(chunk, " "))
 

@@ -5,8 +5,7 @@ import re
 # Apostrophes before a formula character count too, or '@ann and @ann would be written alike.
 _FORMULA = re.compile(r"'*[-+=@\t\r]")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
-RISKY_STARTS = frozenset("'-+=@\t\r")
-"""Text that starts otherwise is never changed."""
+_RISKY_START = re.compile(r"\n[-'+=@\t\r]")
 
 
 def _needs_escape(text: str) -> bool:
@@ -20,6 +19,13 @@ def escape_cell(text: str) -> str:
     ["'@ann", "''@ann", "'tis", '-5']
     """
     return f"'{text}" if _needs_escape(text) else text
+
+
+def escape_cells(texts: list[str]) -> list[str]:
+    """``escape_cell`` of each text. One search shows if none can need it, and gives ``texts``."""
+    if not _RISKY_START.search("\n" + "\n".join(texts)):
+        return texts
+    return list(map(escape_cell, texts))
 
 
 def unescape_cell(text: str) -> str:
