@@ -3,11 +3,14 @@
 import itertools
 from collections.abc import Hashable, Iterable
 from functools import cached_property
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
 from nodebits.errors import InputError
+
+GivenIds: TypeAlias = Iterable[object] | int | float | np.generic
+"""One id or several. Whatever is not an integer is an id by its text."""
 
 _FEW = 8  # up to this many lookups, a scan is quicker than building an index
 
@@ -20,20 +23,25 @@ def as_integer(text: str) -> int | None:
     return number if str(number) == text and -(2**63) <= number < 2**63 else None
 
 
-def as_text(value: Any) -> str:
+def is_integer_sql(text: str) -> str:
+    """``as_integer``'s test, in SQL. A bare cast would also take 007 and 1.5."""
+    return f"(TRY_CAST({text} AS BIGINT)::VARCHAR IS NOT DISTINCT FROM {text})"
+
+
+def as_text(value: object) -> str:
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     return value.decode() if isinstance(value, bytes) else str(value)
 
 
-def is_blank(value: Any) -> bool:
+def is_blank(value: object) -> bool:
     if isinstance(value, str):
         return not value.strip()
     # NaN and NaT differ from themselves; pandas' NA answers a comparison with itself.
     return value is None or ((value == value) is not True and (value == value) is not np.True_)
 
 
-def object_array(values: Iterable[Any]) -> np.ndarray:
+def object_array(values: Iterable[object]) -> np.ndarray:
     return np.fromiter(values, dtype=object)
 
 
@@ -46,7 +54,7 @@ def distinct_values(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return object_array(places), np.fromiter(map(places.__getitem__, items), np.int32, len(items))
 
 
-def as_ids(values: Any) -> np.ndarray:
+def as_ids(values: GivenIds) -> np.ndarray:
     """One id or a collection of them, as a one-dimensional int64 or string array."""
     if isinstance(values, str | bytes | int | float | np.generic):
         values = [values]
@@ -84,7 +92,7 @@ def sorted_ids(ids: np.ndarray) -> np.ndarray:
     return ids[np.concatenate([[True], ids[1:] != ids[:-1]])[: len(ids)]]
 
 
-def node_ids(values: Any, count: int) -> np.ndarray:
+def node_ids(values: GivenIds | None, count: int) -> np.ndarray:
     """The ids of ``count`` rows, checked to be distinct. None gives 0 to count - 1."""
     if values is None:
         return np.arange(count, dtype=np.int64)
@@ -111,7 +119,7 @@ class IdIndex:
     def _order(self) -> np.ndarray | None:
         return None if np.all(self.ids[1:] > self.ids[:-1]) else np.argsort(self.ids)
 
-    def find(self, wanted: Any) -> np.ndarray:
+    def find(self, wanted: GivenIds) -> np.ndarray:
         """The row of each id, or -1 where there is none."""
         wanted = as_ids(wanted)
         if not len(self.ids):
@@ -148,7 +156,7 @@ class IdIndex:
         self._has_scanned = True
         return before
 
-    def rows(self, wanted: Any) -> np.ndarray:
+    def rows(self, wanted: GivenIds) -> np.ndarray:
         """The row of each id. An unknown id is an error."""
         wanted = as_ids(wanted)
         rows = self.find(wanted)

@@ -1,4 +1,4 @@
-"""Finds input files, also inside zip archives, and opens them as bytes or text."""
+"""Stage 1: finds input files, also inside zip archives, and opens them as bytes or text."""
 
 import errno
 import gzip
@@ -9,24 +9,21 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from pathlib import Path, PurePath
+from typing import IO, TypeGuard, cast
 
 from nodebits.errors import InputError
+from nodebits.runtime.aliases import FilePath
 
 MAX_EXPANSION = 500  # no real table compresses this well, so such a file is refused
 _ALWAYS_ALLOWED = 2**28
-_SUFFIX_FORMATS = {"pq": "parquet", "adj": "adjlist", "xml": "graphml", "mm": "mtx"}
-_OWN_FORMATS = ("parquet", "adjlist", "json", "mat", "npz", "npy", "mtx", "graphml", "gml", "gexf")
-_REFUSED = {
-    "pkl": "a pickle, which can run code when opened. Save it as CSV, Parquet or .npz",
-    "xlsx": "a spreadsheet. Save its sheet as CSV",
-    "nb": "a saved model, where a graph's data was expected",
-}
-_REFUSED |= dict.fromkeys(("pickle", "gpickle", "pt", "pth"), _REFUSED["pkl"])
-_REFUSED |= dict.fromkeys(("xls", "ods"), _REFUSED["xlsx"])
 _EDGE_WORDS = ("edge", "cites", "adjlist", "link")
 _NOT_DATA = ("readme", "license", "licence", "citing", ".")
+
+
+def base_name(path: str) -> str:
+    """A file's own name, in lower case and without .gz."""
+    return PurePath(path).name.lower().removesuffix(".gz")
 
 
 @dataclass(frozen=True)
@@ -40,19 +37,7 @@ class File:
 
     @property
     def name(self) -> str:
-        return PurePosixPath(self.member or self.path.name).name.lower().removesuffix(".gz")
-
-    @property
-    def format(self) -> str:
-        suffix = PurePosixPath(self.name).suffix[1:]
-        if suffix in _REFUSED:
-            raise InputError(f"{self} is {_REFUSED[suffix]}.")
-        suffix = _SUFFIX_FORMATS.get(suffix, suffix)
-        if self.path.is_dir():
-            return "parquet"
-        return (
-            suffix if suffix in _OWN_FORMATS else "adjlist" if "adjlist" in self.name else "table"
-        )
+        return base_name(self.member or self.path.name)
 
     @property
     def paths(self) -> list[Path]:
@@ -72,13 +57,13 @@ class File:
     def open(self) -> Iterator[IO[bytes]]:
         try:
             with ExitStack() as stack:
-                stream: Any = stack.enter_context(self.path.open("rb"))
+                stream: IO[bytes] = stack.enter_context(self.path.open("rb"))
                 packed = stream
                 if self.member is not None:
                     archive = stack.enter_context(zipfile.ZipFile(stream))
                     stream = stack.enter_context(archive.open(self.member))
                 if str(self).lower().endswith(".gz"):
-                    stream = stack.enter_context(gzip.GzipFile(fileobj=stream))
+                    stream = cast(IO[bytes], stack.enter_context(gzip.GzipFile(fileobj=stream)))
                 if not self.is_plain:
                     stream = io.BufferedReader(_Bounded(stream, packed, self), 2**20)
                 yield stream
@@ -112,15 +97,15 @@ class File:
 class _Bounded(io.RawIOBase):
     """A decompressed stream that stops once it is implausibly large."""
 
-    def __init__(self, stream: Any, packed: IO[bytes], file: File) -> None:
+    def __init__(self, stream: IO[bytes], packed: IO[bytes], file: File) -> None:
         self.stream, self.packed, self.file = stream, packed, file
         self.unpacked = 0
 
     def readable(self) -> bool:
         return True
 
-    def readinto(self, buffer: Any) -> int:
-        count = self.stream.readinto(buffer)
+    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
+        count = cast(io.BufferedIOBase, self.stream).readinto(buffer)
         self.unpacked += count
         if self.unpacked > max(MAX_EXPANSION * self.packed.tell(), _ALWAYS_ALLOWED):
             raise InputError(
@@ -130,11 +115,11 @@ class _Bounded(io.RawIOBase):
         return count
 
 
-def is_path(value: Any) -> bool:
+def is_path(value: object) -> TypeGuard[FilePath]:
     return isinstance(value, str | os.PathLike)
 
 
-def find_files(given: str | os.PathLike[str]) -> list[File]:
+def find_files(given: FilePath) -> list[File]:
     """The file at a path, or a zip archive's data files. ``archive.zip/name`` picks one."""
     path = Path(given).expanduser()
     archive = next(

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from nodebits.errors import InputError, check_choice
+from nodebits.io.reading.formats import FORMATS
 from nodebits.runtime.runner import Runner
-
-FORMATS = ("table", "adjlist", "parquet", "mat", "npz", "npy", "mtx", "graphml", "gml", "gexf")
 
 
 @dataclass

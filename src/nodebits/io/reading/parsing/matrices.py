@@ -4,20 +4,19 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from nodebits.errors import InputError
-from nodebits.graph.adjacency import as_csr, check_node_count, entry_rows
+from nodebits.graph.adjacency import as_dense, check_node_count
 from nodebits.graph.core import as_features
+from nodebits.graph.csr import as_csr, entry_rows
 from nodebits.graph.ids import as_ids, sorted_ids
 from nodebits.io.reading.files import File
-from nodebits.io.reading.parts import EdgeList, NodeTable, check_weights
-from nodebits.io.reading.read_options import ReadOptions
+from nodebits.io.reading.parsing.contents import Network, NodeValues, Values
+from nodebits.runtime.aliases import Matrix
 
-FORMATS = ("mat", "npz", "npy", "mtx")
 MAX_UNLINKED_ROWS = 20_000_000  # a matrix may declare this many more rows than it has entries
 _ADJACENCY_KEYS = (
     "network",
@@ -66,7 +65,7 @@ def _check_size(file: File, rows: int, entries: int) -> None:
         )
 
 
-def _load(file: File, kind: str) -> tuple[Any, Any, Any]:
+def _load(file: File, kind: str) -> tuple[Matrix | None, Matrix | None, Matrix | None]:
     """The file's adjacency (or its only matrix), features and labels."""
     import scipy.io
 
@@ -95,7 +94,7 @@ def _load(file: File, kind: str) -> tuple[Any, Any, Any]:
     return found[0], found[1], found[2]
 
 
-def _pick(content: Mapping[str, Any], wanted: tuple[str, ...]) -> Any:
+def _pick(content: Mapping[str, Matrix], wanted: tuple[str, ...]) -> Matrix | None:
     keys = {key.lower(): key for key in content}
     for name in wanted:
         if f"{name}_indptr" in keys:
@@ -108,35 +107,42 @@ def _pick(content: Mapping[str, Any], wanted: tuple[str, ...]) -> Any:
     return None
 
 
-def matrix_nodes(where: str, ids: np.ndarray, features: Any, labels: Any) -> NodeTable:
-    columns: dict[str, Any] = {}
+def matrix_nodes(
+    where: str, count: int, features: Matrix | None, labels: Matrix | None
+) -> NodeValues:
+    columns: dict[str, Values] = {}
     try:
-        if features is not None and (features := as_features(features, len(ids))) is not None:
-            columns["features"] = features
+        if (checked := as_features(features, count)) is not None:
+            columns["features"] = checked
     except InputError as error:
         raise InputError(f"{where}: {error}") from error
     if labels is not None:
-        labels = labels.toarray() if sp.issparse(labels) else np.asarray(labels)
-        labels = labels.ravel() if labels.size == len(ids) else labels
-        if len(labels) != len(ids):
-            raise InputError(f"{where} has {len(labels):,} labels for {len(ids):,} nodes.")
+        labels = np.asarray(as_dense(labels))
+        labels = labels.ravel() if labels.size == count else labels
+        if len(labels) != count:
+            raise InputError(f"{where} has {len(labels):,} labels for {count:,} nodes.")
         if labels.ndim == 2 and np.all(labels.sum(axis=1) == 1):  # one-hot
             labels = labels.argmax(axis=1)
         whole = labels.dtype.kind == "f" and labels.ndim == 1 and np.all(labels == np.rint(labels))
         columns["label"] = labels.astype(np.int64) if whole else labels
-    return NodeTable(where, ids, columns, is_matrix=True)
+    return NodeValues(where, None, columns, is_matrix=True)
 
 
-def edges_of_pairs(where: str, pairs: np.ndarray, count: int | None = None) -> EdgeList:
+def network_of_pairs(
+    where: str, pairs: np.ndarray, count: int | None, features: Matrix | None, labels: Matrix | None
+) -> Network:
     """From an (edges, 2) or (2, edges) array of node numbers."""
     pairs = pairs if pairs.shape[0] == 2 and (pairs.shape[1] != 2 or count) else pairs.T
     ids = sorted_ids(as_ids(pairs.ravel())) if count is None else np.arange(count)
     if count is not None and pairs.size and not 0 <= pairs.min() <= pairs.max() < count:
         raise InputError(f"{where} has an edge to node {pairs.max()}, but only {count:,} nodes.")
-    return EdgeList(where, ids, *np.searchsorted(ids, pairs).astype(np.int32))
+    sources, targets = np.searchsorted(ids, pairs).astype(np.int32)
+    return Network(
+        where, ids, sources, targets, {}, matrix_nodes(where, len(ids), features, labels)
+    )
 
 
-def read_matrix_graph(file: File, kind: str, options: ReadOptions) -> tuple[EdgeList, NodeTable]:
+def read_matrix_graph(file: File, kind: str) -> Network:
     where = str(file)
     with _parsing(file, kind):
         adjacency, features, labels = _load(file, kind)
@@ -147,43 +153,25 @@ def read_matrix_graph(file: File, kind: str, options: ReadOptions) -> tuple[Edge
             _check_size(file, adjacency.shape[0], adjacency.size)
             matrix = as_csr(adjacency, f"The adjacency in {file}")
             ids = np.arange(matrix.shape[0]) + (kind == "mtx")  # Matrix Market counts from 1
-            weights = None if (options.weight or "").lower() == "none" else matrix.data
-            edges = EdgeList(where, ids, entry_rows(matrix), matrix.indices, weights)
-            check_weights(edges)
-        elif (
-            not sp.issparse(adjacency)
-            and adjacency.ndim == 2
-            and 2 in adjacency.shape
-            and adjacency.dtype.kind in "iu"
-        ):
-            edges = edges_of_pairs(
-                where, adjacency, None if features is None else features.shape[0]
-            )
-        else:
+            nodes = matrix_nodes(where, len(ids), features, labels)
+            weights: dict[str, Values] = {"weight": matrix.data}
+            return Network(where, ids, entry_rows(matrix), matrix.indices, weights, nodes)
+        is_pairs = adjacency.ndim == 2 and 2 in adjacency.shape and adjacency.dtype.kind in "iu"
+        if sp.issparse(adjacency) or not is_pairs:
             raise InputError(
                 f"{file} holds a matrix of shape {adjacency.shape}, which is neither a square "
                 "adjacency nor pairs of integers. If it holds features, give it to --nodes."
             )
-        return edges, matrix_nodes(where, edges.ids, features, labels)
+        count = None if features is None else features.shape[0]
+        return network_of_pairs(where, adjacency, count, features, labels)
 
 
-def read_matrix_nodes(file: File, edge_ids: np.ndarray) -> NodeTable:
-    """Row i belongs to node i, or to node i + 1 if the ids count from 1."""
-    with _parsing(file, file.format):
-        only, features, labels = _load(file, file.format)
+def read_matrix_nodes(file: File, kind: str) -> NodeValues:
+    with _parsing(file, kind):
+        only, features, labels = _load(file, kind)
         if features is None and labels is None:
             is_labels = any(key in file.name for key in ("label", "class", "target"))
             features, labels = (None, only) if is_labels else (only, None)
-        count = (labels if features is None else features).shape[0]
-        _check_size(file, count, len(edge_ids))
-        first = int(
-            edge_ids.dtype != object
-            and edge_ids.min(initial=1) >= 1
-            and edge_ids.max(initial=0) == count
-        )
-        if edge_ids.dtype == object or np.any((edge_ids < first) | (edge_ids >= count + first)):
-            raise InputError(
-                f"{file} has {count:,} rows and no ids, so the edges must number their nodes from "
-                f"0 to {count - 1:,}, or from 1. Otherwise give a table with an id column."
-            )
-        return matrix_nodes(str(file), np.arange(count) + first, features, labels)
+        matrix = next(part for part in (features, labels) if part is not None)
+        _check_size(file, matrix.shape[0], matrix.size)
+        return matrix_nodes(str(file), matrix.shape[0], features, labels)

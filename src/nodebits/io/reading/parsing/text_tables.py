@@ -10,20 +10,18 @@ from typing import IO
 import duckdb
 
 from nodebits.errors import InputError
-from nodebits.graph.ids import as_integer
-from nodebits.io.reading.database import Database
+from nodebits.graph.ids import as_integer, is_integer_sql
 from nodebits.io.reading.files import File
-from nodebits.io.reading.layout import MAX_LINE_LENGTH, Layout, find_layout, is_comment
+from nodebits.io.reading.parsing.layout import MAX_LINE_LENGTH, Layout, find_layout, is_comment
+from nodebits.io.reading.parsing.raw_table import RawTable
+from nodebits.io.reading.parsing.values import Spelling, decimal_mark
 from nodebits.io.reading.read_options import ReadOptions
-from nodebits.io.reading.tables import RawTable
-from nodebits.io.reading.values import Spelling, decimal_mark
+from nodebits.io.sql import Database
 
 _HEAD_LINES, _HEAD_CHARACTERS = 500, 300_000
 _WIDE = 100  # columns; a table this wide was written by a program
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?|")
 _MOST_ID_COLUMNS = 3
-# DuckDB would also take 007 and 1.5 as integers. Such a cell is made to fail its cast.
-_EXACT_INTEGER = "if({0}::BIGINT::VARCHAR != {0}, 'x', {0})::BIGINT AS {0}"
 _FAULT = re.compile(r"Error on Line: (\d+)\n(?:Original Line:\s*(.*))?")
 _READ_CSV = """read_csv($path, auto_detect = false, header = false, columns = $columns,
     delim = $separator, quote = $quote, escape = $quote, comment = '', new_line = '\\n',
@@ -49,6 +47,11 @@ def _read_head(text: IO[str], file: File, encoding: str) -> list[str]:
         lines.append(line)
         size += len(line)
     return lines
+
+
+def _exact_integer(place: int) -> str:
+    """A cell that is not written as an integer is made to fail its cast."""
+    return f"if({is_integer_sql(f'c{place}')}, c{place}, 'x')::BIGINT AS c{place}"
 
 
 class TextTable(RawTable):
@@ -89,8 +92,6 @@ class TextTable(RawTable):
             self.notes.append(
                 f"Skipped {len(title)} title lines of {file}, from {title[0][:40]!r}."
             )
-        self.rest_of_line = False
-        """Whether the last column takes the rest of a line that is split at white space."""
 
     def load(self, wanted: list[int], texts: list[int]) -> None:
         self.types = ["VARCHAR"] * len(self.names)
@@ -176,10 +177,7 @@ class TextTable(RawTable):
     def _load_cells(self, wanted: list[int]) -> None:
         cells = ", ".join(f"c{place}" for place in wanted)
         columns = {f"c{p}": kind.replace("BIGINT", "VARCHAR") for p, kind in enumerate(self.types)}
-        read = (
-            (_EXACT_INTEGER if self.types[place] == "BIGINT" else "{0}").format(f"c{place}")
-            for place in wanted
-        )
+        read = (_exact_integer(p) if self.types[p] == "BIGINT" else f"c{p}" for p in wanted)
         self._read(
             f"CREATE OR REPLACE TABLE data AS SELECT {', '.join(read)} FROM {_READ_CSV}",
             columns,

@@ -1,27 +1,29 @@
 """Joins node tables by id, into features, labels and names."""
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from nodebits.errors import InputError
+from nodebits.graph.core import Features
 from nodebits.graph.filters import Condition
 from nodebits.graph.ids import IdIndex, as_text, is_blank, object_array
-from nodebits.graph.table import Table, Tokens, find_column, is_text, place_rows
-from nodebits.io.reading.column_roles import find_roles, unwanted_columns
-from nodebits.io.reading.node_tables import named_column
-from nodebits.io.reading.parts import NodeTable
+from nodebits.graph.table import Column, Table, Tokens, find_column, is_text, place_rows
+from nodebits.io.reading.column_names import named_column
+from nodebits.io.reading.inference.column_roles import find_roles, unwanted_columns
+from nodebits.io.reading.inference.parts import NodeTable
 from nodebits.io.reading.read_options import ReadOptions
+from nodebits.runtime.aliases import Matrix
 from nodebits.runtime.rows import join_rows
 from nodebits.runtime.shards import first_row, gather_rows, gather_shards, prototype
 
 _LARGEST_VALUE = 1e30
 
 
-def _differs(column: Any, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def _differs(column: Column | Matrix, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     a, b = (r.counts if isinstance(r, Tokens) else r for r in (column[first], column[second]))
     if sp.issparse(a):
         return np.diff((a != b).indptr) > 0
@@ -47,7 +49,7 @@ def _is_empty(column: np.ndarray) -> np.ndarray:
     return column == np.array(None) if column.dtype == object else column != column
 
 
-def _merged(old: Any, new: Any) -> np.ndarray | None:
+def _merged(old: Column | Matrix, new: Column | Matrix) -> np.ndarray | None:
     """One column from two of the same name, unless they disagree."""
     if not all(isinstance(prototype(c), np.ndarray) for c in (old, new)) or old.shape != new.shape:
         return None
@@ -66,19 +68,22 @@ class JoinedColumns:
 
     ids: np.ndarray
     options: ReadOptions
-    columns: dict[str, Any] = field(default_factory=dict)
-    roles: dict[str, Any] = field(default_factory=dict)
+    columns: dict[str, Column | Matrix] = field(default_factory=dict)
+    roles: dict[str, np.ndarray] = field(default_factory=dict)
     """The "label" and "name" columns."""
     role_names: dict[str, str] = field(default_factory=dict)
-    listed: Any = False
+    listed: np.ndarray = field(init=False)
     """Which nodes some table lists."""
     matrix: str | None = None
     seen: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
+    def __post_init__(self) -> None:
+        self.listed = np.zeros(len(self.ids), bool)
+
     def add(self, table: NodeTable) -> None:
         rows = _rows_of(table, self.ids)
-        self.listed = self.listed | (rows >= 0)
+        self.listed |= rows >= 0
         self.seen += [
             name
             for name in (table.id_name, *table.columns, *table.skipped)
@@ -109,7 +114,7 @@ class JoinedColumns:
             for name, column in place_rows(Table(columns), rows).columns.items():
                 self._add_feature(table, name, column)
 
-    def _add_feature(self, table: NodeTable, name: str, column: Any) -> None:
+    def _add_feature(self, table: NodeTable, name: str, column: Column | Matrix) -> None:
         unnamed = name in ("features", "text") or name.startswith("column_")
         name = f"{table.kind}.{name}" if table.kind else name
         if name in self.columns and (merged := _merged(self.columns[name], column)) is not None:
@@ -123,7 +128,7 @@ class JoinedColumns:
         self.columns[name] = column
         self.matrix = name if table.is_matrix else self.matrix
 
-    def finish(self, kinds: np.ndarray | None) -> tuple[Any, np.ndarray]:
+    def finish(self, kinds: np.ndarray | None) -> tuple[Features, np.ndarray]:
         """The features, and which nodes pass the filter."""
         options = self.options
         for role in ("label", "name"):
@@ -159,7 +164,7 @@ class JoinedColumns:
         }
         return (Table(columns) if columns else None), passing
 
-    def _matching(self, wanted: Any) -> list[str]:
+    def _matching(self, wanted: Sequence[str]) -> list[str]:
         for name in () if self.options.later else wanted:
             if not any(named_column(name, [column]) for column in self.columns):
                 find_column(name, self.seen, "The node table")
@@ -170,24 +175,26 @@ class JoinedColumns:
         ]
 
 
-def _too_large(column: Any) -> Any:
-    if not isinstance(column, np.ndarray) or column.dtype.kind != "f":
-        return False
-    extremes = (f.reduce(column, axis=None, initial=0) for f in (np.fmin, np.fmax))
-    if max(map(abs, extremes)) <= _LARGEST_VALUE:
-        return False
-    return (np.abs(column) > _LARGEST_VALUE).reshape(len(column), -1).any(axis=1)
+def _too_large(column: Column | Matrix) -> np.ndarray:
+    """The rows that hold such a value."""
+    if isinstance(column, np.ndarray) and column.dtype.kind == "f":
+        extremes = (f.reduce(column, axis=None, initial=0) for f in (np.fmin, np.fmax))
+        if max(map(abs, extremes)) > _LARGEST_VALUE:
+            return np.nonzero(np.abs(column) > _LARGEST_VALUE)[0]
+    return np.arange(0)
 
 
 def _has_too_large(features: Table) -> np.ndarray:
-    found = [rows for rows in map(_too_large, features.columns.values()) if rows is not False]
-    return np.any(found, axis=0) if found else np.zeros(features.shape[0], bool)
+    found = np.zeros(features.shape[0], bool)
+    for column in features.columns.values():
+        found[_too_large(column)] = True
+    return found
 
 
 def _refuse_infinity(table: NodeTable, features: Table) -> None:
     if not table.is_matrix and (row := first_row(_has_too_large, features)) is not None:
         cells = features[np.array([row])].columns
-        name = next(name for name, cell in cells.items() if _too_large(cell) is not False)
+        name = next(name for name, cell in cells.items() if len(_too_large(cell)))
         raise InputError(
             f"{table.where}: column {name!r} is infinite or above 1e30 for the id "
             f"{table.ids[[row]].tolist()[0]!r}. Correct or empty that cell."

@@ -3,21 +3,22 @@
 import re
 import unicodedata
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from nodebits.errors import InputError
-from nodebits.graph.adjacency import check_node_count, edges_to_adjacency, entry_rows, pair_keys
+from nodebits.graph.adjacency import check_node_count, edges_to_adjacency, pair_keys
 from nodebits.graph.core import Graph, as_strings
+from nodebits.graph.csr import entry_rows
 from nodebits.graph.ids import IdIndex, as_ids, join_ids, object_array, sorted_ids
 from nodebits.graph.labels import as_labels
 from nodebits.graph.table import place_rows
-from nodebits.io.reading.columns import JoinedColumns
-from nodebits.io.reading.kinds import choose_kinds, separate_kinds
-from nodebits.io.reading.parts import EdgeList, NodeTable, translated
+from nodebits.io.reading.building.joining import JoinedColumns
+from nodebits.io.reading.building.kinds import choose_kinds, separate_kinds
+from nodebits.io.reading.inference.parts import EdgeList, NodeTable, translated
 from nodebits.io.reading.read_options import ReadOptions
-from nodebits.runtime.shards import Broadcast, is_sharded, map_lazily, map_shards
+from nodebits.runtime.shards import Broadcast, gather_rows, is_sharded, map_lazily, map_shards
 
 _LASTING_OPTIONS = ("id", "source", "target", "weight", "directed", "count_repeats", "date_format")
 
@@ -84,7 +85,7 @@ def _joins_two(passing: np.ndarray, sources: np.ndarray, targets: np.ndarray) ->
     return passing[sources] & passing[targets]
 
 
-def _edge_fields(edges: EdgeList, options: ReadOptions) -> dict[str, Any]:
+def _edge_fields(edges: EdgeList, options: ReadOptions) -> dict[str, object]:
     """The adjacency, and the edges' times, which only an evaluation in memory uses."""
     ends, weights = [edges.sources, edges.targets], edges.weights
     if weights is None and options.count_repeats:
@@ -93,7 +94,9 @@ def _edge_fields(edges: EdgeList, options: ReadOptions) -> dict[str, Any]:
     adjacency = edges_to_adjacency(ends[0], ends[1], weights, len(edges.ids), not both_ways)
     if edges.times is None or is_sharded(adjacency):
         return {"adjacency": adjacency}
-    times = _first_times(adjacency, ends, edges.times, both_ways)
+    times = _first_times(
+        adjacency, list(map(gather_rows, ends)), gather_rows(edges.times), both_ways
+    )
     return {"adjacency": adjacency, "edge_times": times}
 
 
@@ -154,7 +157,7 @@ def _loosely(node: str) -> str:
 
 
 def _first_times(
-    adjacency: Any, ends: list[np.ndarray], times: np.ndarray, both_ways: bool
+    adjacency: sp.csr_array, ends: list[np.ndarray], times: np.ndarray, both_ways: bool
 ) -> np.ndarray:
     """For each stored entry, the earliest time of the rows that gave it."""
     stored = pair_keys(entry_rows(adjacency), adjacency.indices)

@@ -2,7 +2,7 @@
 
 import io
 import re
-from typing import Any
+from typing import TYPE_CHECKING
 from xml.etree.ElementTree import ParseError
 
 import numpy as np
@@ -10,17 +10,17 @@ import numpy as np
 from nodebits.errors import InputError
 from nodebits.graph.ids import node_ids
 from nodebits.io.reading.files import File
-from nodebits.io.reading.matrices import edges_of_pairs, matrix_nodes
-from nodebits.io.reading.node_tables import table_of_records
-from nodebits.io.reading.parts import EdgeColumns, EdgeList, NodeTable
+from nodebits.io.reading.parsing.contents import Network, NodeValues, columns_of
+from nodebits.io.reading.parsing.matrices import network_of_pairs
 from nodebits.io.reading.read_options import ReadOptions
-from nodebits.io.reading.values import Spelling, type_values
 
-FORMATS = ("graphml", "gml", "gexf")
+if TYPE_CHECKING:
+    import networkx as nx
+
 _DRAWING = {"viz", "graphics", "labelgraphics", "pos", "x", "y", "z", "shape_type", "spells"}
 
 
-def read_network_file(file: File, kind: str, options: ReadOptions) -> tuple[EdgeList, NodeTable]:
+def read_network_file(file: File, kind: str, options: ReadOptions) -> Network:
     import networkx as nx
 
     try:
@@ -58,22 +58,12 @@ def read_network_file(file: File, kind: str, options: ReadOptions) -> tuple[Edge
 
 
 def read_networkx(
-    network: Any, options: ReadOptions, where: str = "The graph", drawn: bool = False
-) -> tuple[EdgeList, NodeTable]:
+    network: "nx.Graph", options: ReadOptions, where: str = "The graph", drawn: bool = False
+) -> Network:
     ids = node_ids(list(network), len(network))
     place = {node: row for row, node in enumerate(network)}
     triples = list(network.edges(data=True))
     sources, targets = (np.fromiter((place[t[end]] for t in triples), np.int32) for end in (0, 1))
-    edges = EdgeList(where, ids, sources, targets, symmetric=not network.is_directed())
-    keys = {str(key): key for _, _, attributes in triples for key in attributes}
-    roles = EdgeColumns.choose(list(keys), options, where)
-    spelling = Spelling(where, ".", options.date_format)
-    columns = {}
-    for name in roles.names:
-        default = 1 if name == roles.weight else None  # as GEXF and NetworkX define it
-        columns[name] = type_values(
-            [t[2].get(keys[name], default) for t in triples], name, spelling
-        )
     defaults = network.graph.get("node_default", {})
     records = [defaults | attributes for _, attributes in network.nodes(data=True)]
     drawing = {key for record in records for key in record if str(key).lower() in _DRAWING}
@@ -81,21 +71,27 @@ def read_networkx(
         drawing -= {"x", "y", "z"}
     drawing -= {*options.include, options.label}
     records = [{k: v for k, v in record.items() if k not in drawing} for record in records]
-    nodes = table_of_records(where, ids, records, options)
+    nodes = NodeValues(where, ids, columns_of(records))
     if drawing:
         nodes.notes.append(f"Not used as features (drawing): {', '.join(sorted(drawing))}.")
-    return roles.apply(edges, columns), nodes
+    edge_columns = columns_of(attributes for _, _, attributes in triples)
+    return Network(where, ids, sources, targets, edge_columns, nodes, not network.is_directed())
 
 
-def read_geometric(data: Any) -> tuple[EdgeList, NodeTable]:
-    def array(name: str) -> Any:
+def read_geometric(data: object) -> Network:
+    def array(name: str) -> np.ndarray | None:
         tensor = getattr(data, name, None)
         return None if tensor is None else tensor.detach().cpu().to_dense().numpy()
 
-    where = "The PyTorch Geometric data"
-    pairs = np.empty((2, 0), np.int64) if data.edge_index is None else array("edge_index")
-    edges = edges_of_pairs(where, pairs, data.num_nodes)
-    edges.weights = array("edge_weight")
-    labels = array("y")
-    per_node = labels is not None and labels.ndim > 0 and len(labels) == data.num_nodes
-    return edges, matrix_nodes(where, edges.ids, array("x"), labels if per_node else None)
+    count = getattr(data, "num_nodes", 0)
+    pairs, labels, weights = map(array, ("edge_index", "y", "edge_weight"))
+    per_node = labels is not None and labels.ndim > 0 and len(labels) == count
+    network = network_of_pairs(
+        "The PyTorch Geometric data",
+        np.empty((2, 0), np.int64) if pairs is None else pairs,
+        count,
+        array("x"),
+        labels if per_node else None,
+    )
+    network.edge_columns = {} if weights is None else {"weight": weights}
+    return network

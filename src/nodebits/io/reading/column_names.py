@@ -2,6 +2,11 @@
 
 import re
 
+from nodebits.errors import InputError
+from nodebits.graph.table import find_column
+
+LABEL_NAMES = ("label", "labels", "class", "target")
+LABEL_FILE_WORDS = ("label", "class", "target", "group", "communit")
 _PAIRS = [
     ("source", "target"),
     ("src", "dst"),
@@ -65,6 +70,13 @@ _ID_NAMES = {"id", "node", "vertex", "node_name"}
 _NOISE = re.compile(r"^(id|node)_|_?(node_?)?id$|_(node|name)$")
 _NUMBERED = re.compile(r"(id|node|node_?id|vertex)_?[12ab]")
 _ID_SPACE = re.compile(r":(?:START_|END_)?ID\((.+)\)", re.IGNORECASE)
+
+
+def named_column(name: str | None, columns: list[str]) -> str | None:
+    try:
+        return None if name is None else find_column(name, columns, "")
+    except InputError:
+        return None
 
 
 def plain(name: str) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from nodebits.errors import InputError
-from nodebits.io.reading.values import MISSING
+from nodebits.io.reading.parsing.values import MISSING
 
 MAX_COLUMNS = 20_000
 MAX_LINE_LENGTH = 2_000_000

@@ -3,10 +3,10 @@
 import numpy as np
 
 from nodebits.graph.ids import as_text, is_blank
-from nodebits.graph.table import is_text
-from nodebits.io.reading import names
-from nodebits.io.reading.node_tables import LABEL_NAMES, named_column
-from nodebits.io.reading.parts import NodeTable
+from nodebits.graph.table import Tokens, is_text
+from nodebits.io.reading import column_names
+from nodebits.io.reading.column_names import LABEL_NAMES, named_column
+from nodebits.io.reading.inference.parts import NodeTable
 from nodebits.io.reading.read_options import ReadOptions
 
 _COLOURS = ({"r", "g", "b"}, {"color"}, {"colour"})
@@ -39,8 +39,8 @@ def unwanted_columns(
     if options.later:
         return {}
     kept = {*roles, *(named_column(name, list(table.columns)) for name in options.include)}
-    free = {name: names.plain(name) for name in table.columns if name not in kept}
-    present = {*free.values(), *map(names.plain, table.skipped)}
+    free = {name: column_names.plain(name) for name in table.columns if name not in kept}
+    present = {*free.values(), *map(column_names.plain, table.skipped)}
     coloured = any(colour <= present for colour in _COLOURS)
     drawn = coloured and ({"x", "y"} <= present or _COLOURS[0] <= present)
     reasons = {
@@ -51,7 +51,7 @@ def unwanted_columns(
 
 
 def _usual_role(table: NodeTable, name: str) -> str | None:
-    plain = "" if name[0] in "~:" else names.plain(name)  # ~label is a node's type
+    plain = "" if name[0] in "~:" else column_names.plain(name)  # ~label is a node's type
     if (plain in LABEL_NAMES or plain.split("_")[-1] == "name") and _names_nodes(table, name):
         return "name"
     return "label" if plain in LABEL_NAMES else None
@@ -59,8 +59,10 @@ def _usual_role(table: NodeTable, name: str) -> str | None:
 
 def _names_nodes(table: NodeTable, name: str) -> bool:
     """Whether the values are nearly all different, as names are and classes are not."""
-    column, plain = table.columns[name], names.plain(name)
-    if table.is_matrix or not (is_text(column) or getattr(column, "dtype", None) == np.int64):
+    column, plain = table.columns[name], column_names.plain(name)
+    if table.is_matrix or isinstance(column, Tokens):
+        return False
+    if not (is_text(column) or getattr(column, "dtype", None) == np.int64):
         return False
     if plain != "label" and plain in (*LABEL_NAMES, "name"):
         return plain == "name"

@@ -1,5 +1,6 @@
 """Types a column of lists: vectors of one length, or each row's tokens."""
 
+from collections.abc import Sequence, Sized
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from nodebits.graph.ids import IdIndex, as_ids, is_blank, sorted_ids
 from nodebits.graph.table import Column, Tokens
 
 
-def type_lists(lists: list[Any], name: str, where: str) -> Column:
+def type_lists(lists: Sequence[Any], name: str, where: str) -> Column:
     """Vectors if the lists are numbers of one length, and else each row's tokens."""
     try:
         filled = [row for row, items in enumerate(lists) if items is not None and len(items)]
@@ -71,7 +72,7 @@ def count_tokens(rows: np.ndarray, tokens: np.ndarray, values: np.ndarray, count
     return Tokens(counts, vocabulary)
 
 
-def deciding_lists(lists: list[Any]) -> list[Any]:
+def deciding_lists(lists: Sequence[Sized | None]) -> list[Sized]:
     """The shortest and the longest filled list, which tell vectors from tokens."""
     filled = [items for items in lists if items is not None and len(items)]
     return [pick(filled, key=len) for pick in (min, max)] if filled else []

@@ -1,25 +1,24 @@
-"""Reads a large table as chunks of Parquet rows, each by the code that reads a small one whole."""
+"""Runs a function on a table's rows: all at once, or in chunks of Parquet rows on a runner."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from pathlib import Path
-from typing import Any
+from typing import Protocol
 
 import duckdb
 import numpy as np
 
 from nodebits.errors import InputError
-from nodebits.graph.ids import join_ids, sorted_ids
-from nodebits.graph.table import Column, Table, Tokens, is_text
-from nodebits.io.reading.database import open_database
-from nodebits.io.reading.footprint import parquet_footprint
-from nodebits.io.reading.tables import RawTable, open_parquet, parquet_patterns
-from nodebits.io.reading.values import Spelling
-from nodebits.runtime.row_stores import Sharded
+from nodebits.graph.table import Table
+from nodebits.io.reading.parsing.parquet import open_parquet, parquet_footprint, parquet_patterns
+from nodebits.io.reading.parsing.raw_table import RawTable
+from nodebits.io.reading.parsing.values import Spelling
+from nodebits.io.sql import open_database
+from nodebits.runtime.row_stores import Result, Sharded
 from nodebits.runtime.rows import spans
 from nodebits.runtime.runner import Call, Runner
-from nodebits.runtime.shards import even_bounds, gather_shards, map_shards
+from nodebits.runtime.shards import even_bounds
 
 _LARGEST_CHUNK = 2**30  # bytes in use: a larger job is no quicker, and a kill loses more
 
@@ -33,19 +32,48 @@ def check_read_whole(where: str, what: str, runner: Runner | None) -> None:
         )
 
 
-def load_table(
-    table: RawTable, wanted: list[int], texts: list[int], runner: Runner | None, row_bytes: int = 0
-) -> RawTable:
-    """The table, ready to give these columns. A row takes at least ``row_bytes`` later on."""
-    if runner is None:
-        table.load(wanted, texts)
-        return table
+class Chunks(Protocol):
+    """A table's rows in parts, each of which a function receives as a RawTable."""
+
+    is_split: bool
+
+    def select(self, function: Callable[..., Table], *arguments: object) -> Table:
+        """The columns that ``function(chunk, *arguments)`` makes, joined or as shards."""
+
+    def gather(self, function: Callable[[RawTable], Result]) -> list[Result]:
+        """``function(chunk)`` for each chunk."""
+
+    def survey(self, function: Callable[[RawTable], Result]) -> list[Result]:
+        """As ``gather``, in as few parts as there are workers. The work must stay in DuckDB."""
+
+
+@dataclass
+class OneChunk:
+    table: RawTable
+    is_split = False
+
+    def select(self, function: Callable[..., Table], *arguments: object) -> Table:
+        return function(self.table, *arguments)
+
+    def gather(self, function: Callable[[RawTable], Result]) -> list[Result]:
+        return [function(self.table)]
+
+    survey = gather
+
+
+def in_chunks(
+    table: RawTable, wanted: list[int], texts: list[int], runner: Runner, row_bytes: int
+) -> Chunks:
+    """A table that is not plain Parquet is first copied to a Parquet file that jobs can read."""
     source = table
     if not table.files:
         check_read_whole(table.where, "not plain Parquet", runner)
         path = runner.staged(partial(_write_parquet, table, wanted, texts))
+        is_table = table.database.run("FROM duckdb_tables() WHERE table_name = 'data'").fetchall()
+        table.database.run(f"DROP {'TABLE' if is_table else 'VIEW'} IF EXISTS data")
         source = open_parquet(table.database, [path], table.spelling)
-    return ChunkedTable(table, source, runner, row_bytes)
+        table.types = source.types
+    return _ParquetChunks(table, source, runner, row_bytes)
 
 
 def _write_parquet(table: RawTable, wanted: list[int], texts: list[int], path: Path) -> None:
@@ -56,8 +84,6 @@ def _write_parquet(table: RawTable, wanted: list[int], texts: list[int], path: P
         f"COPY (SELECT {', '.join(cells)} FROM data) TO $path (FORMAT parquet, USE_TMP_FILE false)"
     )
     table.database.run(query, path=str(path))
-    is_view = table.database.run("FROM duckdb_views() WHERE view_name = 'data'").fetchall()
-    table.database.run(f"DROP {'VIEW' if is_view else 'TABLE'} data")
 
 
 @dataclass(frozen=True)
@@ -73,7 +99,7 @@ class _Chunk:
     memory: int
     scratch: Path | None
 
-    def read(self, function: Callable[..., Any], *arguments: Any) -> Any:
+    def read(self, function: Callable[..., Result], *arguments: object) -> Result:
         with open_database(self.spelling.where, self) as database:
             relations = []
             for paths, rows in self.pieces:
@@ -91,19 +117,18 @@ class _Chunk:
             return function(table, *arguments)
 
 
-class ChunkedTable(RawTable):
-    """Its columns are sharded. Ids and labels, which are one value a node, are still read whole."""
+class _ParquetChunks:
+    is_split = True
 
     def __init__(self, table: RawTable, source: RawTable, runner: Runner, row_bytes: int) -> None:
-        super().__init__(table.database, table.names, table.spelling)
-        self.types, self.notes, self.files = source.types, table.notes, source.files
-        self.runner = runner
+        self.names, self.spelling = table.names, table.spelling
+        self.types, self.files, self.runner = source.types, source.files, runner
         quoted = ('"{}"'.format(name.replace('"', '""')) for name in source.names)
         self.selection = ", ".join(
             f"{name}::{kind} AS c{place}"
             for place, (name, kind) in enumerate(zip(quoted, self.types, strict=True))
         )
-        size, file_rows = parquet_footprint(self.database, self.files)
+        size, file_rows = parquet_footprint(table.database, self.files)
         self.file_spans = spans(np.cumsum([0, *file_rows]))
         most = min(runner.memory, _LARGEST_CHUNK)
         row_bytes = max(row_bytes, size.memory // max(size.rows, 1))
@@ -127,45 +152,13 @@ class ChunkedTable(RawTable):
             chunks.append(_Chunk(pieces or [(self.files, None)], *layout, *limits))
         return chunks
 
-    def select(self, function: Callable[..., Table], *arguments: Any) -> Table:
-        return Table.of_shards(self._run(function, *map(self.runner.share, arguments)))
+    def select(self, function: Callable[..., Table], *arguments: object) -> Table:
+        shared = list(map(self.runner.share, arguments))
+        jobs = [Call(chunk.read, function, *shared) for chunk in self.chunks]
+        return Table.of_shards(Sharded.run(self.runner, jobs))
 
-    def survey(self, function: Callable[[RawTable], Any]) -> list[Any]:
+    def gather(self, function: Callable[[RawTable], Result]) -> list[Result]:
+        return self.runner.gather([Call(chunk.read, function) for chunk in self.chunks])
+
+    def survey(self, function: Callable[[RawTable], Result]) -> list[Result]:
         return self.runner.gather([Call(share.read, function) for share in self.shares])
-
-    def _run(self, function: Callable[..., Table], *arguments: Any) -> Sharded:
-        jobs = [Call(chunk.read, function, *arguments) for chunk in self.chunks]
-        return Sharded.run(self.runner, jobs)
-
-    def columns(self, places: list[int], elsewhere: Any = None) -> list[Column]:
-        if not places:
-            return []
-        unsure, deciding = list(filter(self.is_typed_by_values, places)), {}
-        if unsure:
-            ask = partial(RawTable.deciding_values, places=unsure)
-            found = self.runner.gather([Call(chunk.read, ask) for chunk in self.chunks])
-            by_column = zip(unsure, zip(*found, strict=True), strict=True)
-            deciding = {p: [value for some in parts for value in some] for p, parts in by_column}
-        shards = self._run(_typed, places, deciding)
-        columns = list(Table.of_shards(shards).columns.values())
-        for number, place in enumerate(places):
-            if place in deciding:
-                columns[number] = self._unified(columns[number], self.names[place])
-        return columns
-
-    def _unified(self, column: Sharded, name: str) -> Sharded:
-        """Check that the chunks agree on a column's type, and give tokens one vocabulary."""
-        empties = gather_shards(lambda shard: shard[:0], column)
-        if all(isinstance(empty, Tokens) for empty in empties):
-            vocabulary = sorted_ids(join_ids([empty.vocabulary for empty in empties]))
-            return map_shards(partial(Tokens.in_vocabulary, vocabulary=vocabulary), column)
-        if len({(type(empty), is_text(empty), empty.shape[1:]) for empty in empties}) > 1:
-            raise InputError(
-                f"{self.where}: column {name!r} holds values of one type in some rows and of "
-                "another in others. Give it one type, or leave it out with --exclude."
-            )
-        return column
-
-
-def _typed(table: RawTable, places: list[int], deciding: dict[int, list[Any]]) -> Table:
-    return Table(dict(zip(map(str, places), table.columns(places, deciding), strict=True)))

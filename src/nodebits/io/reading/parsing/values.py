@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from functools import partial
 from numbers import Real
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
@@ -16,8 +16,9 @@ from nodebits.errors import InputError
 from nodebits.graph.filters import BOOLEANS, seconds
 from nodebits.graph.ids import as_text, is_blank, object_array
 from nodebits.graph.table import Column
-from nodebits.io.reading.lists import deciding_lists, type_lists
+from nodebits.io.reading.parsing.lists import deciding_lists, type_lists
 
+Parsed = TypeVar("Parsed")
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "nil", "-", "--", "?", "\\n", "#div/0!"}
 _DECORATION = re.compile("[$€£¥%'\u2019]|(?<=\\d) (?=\\d{3}\\b)")
 _FORMS = {
@@ -94,7 +95,7 @@ def _iso_date(text: str) -> float:
     return seconds(datetime.fromisoformat(text.removesuffix(" UTC")))
 
 
-def _parse_all(parse: Callable[[str], Any], texts: list[str]) -> list[Any] | None:
+def _parse_all(parse: Callable[[str], Parsed], texts: list[str]) -> list[Parsed] | None:
     try:
         return [parse(text) for text in texts]
     except (ValueError, KeyError, RecursionError, re.error):
@@ -102,8 +103,8 @@ def _parse_all(parse: Callable[[str], Any], texts: list[str]) -> list[Any] | Non
 
 
 def _one_reading(
-    readings: list[Any], texts: list[str], name: str, spelling: Spelling, remedy: str
-) -> Any:
+    readings: list[list[float] | None], texts: list[str], name: str, spelling: Spelling, remedy: str
+) -> list[float] | None:
     """The reading that the whole column allows. Two that differ are an error."""
     first, second = readings
     if first is not None and second is not None and first != second:
@@ -141,7 +142,7 @@ def _dates(texts: list[str], name: str, spelling: Spelling) -> list[float] | Non
     return _one_reading(readings, texts, name, spelling, remedy)
 
 
-def _list(text: str) -> list[Any]:
+def _list(text: str) -> list[object]:
     if text[0] != "[" or text[-1] != "]":
         raise ValueError(text)
     try:
@@ -168,7 +169,7 @@ def _refuse_strays(cells: np.ndarray, texts: list[str], name: str, spelling: Spe
         )
 
 
-def _filled_texts(cells: np.ndarray) -> tuple[dict[Any, str], list[str]]:
+def _filled_texts(cells: np.ndarray) -> tuple[dict[str | None, str], list[str]]:
     """Each distinct cell without its padding, and the distinct texts that are not missing."""
     stripped = {cell: (cell or "").strip() for cell in dict.fromkeys(cells)}
     return stripped, [t for t in dict.fromkeys(stripped.values()) if t.casefold() not in MISSING]
@@ -210,7 +211,14 @@ def deciding_texts(cells: np.ndarray, spelling: Spelling) -> list[str]:
     found = texts[:1]
     given = [partial(_date, [spelling.date_format])] if spelling.date_format else []
     numbers = [partial(_number, mark) for mark in _FORMS]
-    readings: list[Any] = [[_boolean], numbers, given, [_iso_date], _day_orders(), [_list]]
+    readings: list[Sequence[Callable[[str], object]]] = [
+        [_boolean],
+        numbers,
+        given,
+        [_iso_date],
+        _day_orders(),
+        [_list],
+    ]
     for parsers in readings:
         failing = [next((t for t in texts if not _parse_all(p, [t])), None) for p in parsers]
         found += filter(None, failing)
@@ -219,7 +227,7 @@ def deciding_texts(cells: np.ndarray, spelling: Spelling) -> list[str]:
     return found
 
 
-def type_values(values: list[Any], name: str, spelling: Spelling) -> Column:
+def type_values(values: Sequence[object], name: str, spelling: Spelling) -> Column:
     """Type a column of Python values, as graph files and objects hold them."""
     kinds = set(map(type, values)) - {type(None)}
     if any(issubclass(kind, list | tuple | set | dict | np.ndarray) for kind in kinds):

@@ -2,24 +2,24 @@
 
 import itertools
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from nodebits.errors import InputError
 from nodebits.graph.ids import as_ids, sorted_ids
 from nodebits.graph.table import Table
-from nodebits.io.reading.parts import EdgeList, ids_in_use, renumbered
-from nodebits.io.reading.tables import RawTable
+from nodebits.io.reading.inference.parts import EdgeList, ids_in_use, renumbered
+from nodebits.io.reading.parsing.loaded_table import LoadedTable
+from nodebits.io.reading.parsing.raw_table import RawTable
 from nodebits.kernels.lookup import build_table, look_up
 from nodebits.runtime.blocks import map_rows
 
 _IDS_PER_EDGE = 2  # integer ids in a range this short are their own places
 
 
-def number_ends(table: RawTable, ends: str, more_ids: str = "") -> EdgeList:
+def number_ends(table: LoadedTable, ends: str) -> EdgeList:
     """Number the columns a and b of the query ``ends``, in the order of its rows."""
-    is_text = table.database.run(f"DESCRIBE {ends}").fetchall()[0][1] == "VARCHAR"
+    is_text = table.raw.database.run(f"DESCRIBE {ends}").fetchall()[0][1] == "VARCHAR"
     if not is_text and (edges := _number_range(table, ends)) is not None:
         return edges
     # Looking up each end's hash is several times quicker than a join, which also loses the order.
@@ -27,7 +27,7 @@ def number_ends(table: RawTable, ends: str, more_ids: str = "") -> EdgeList:
     tidy = "nullif(trim({}), '')" if is_text else "{}"
     for salt in itertools.count():
         hashed = f"hash({{}} || '{salt}')" if salt else "hash({})"
-        found = table.survey(partial(_distinct_ids, ends, more_ids, tidy, hashed))
+        found = table.chunks.survey(partial(_distinct_ids, ends, tidy, hashed))
         ids, hashes = (np.concatenate(parts) for parts in zip(*found, strict=True))
         del found
         order = np.argsort(ids, kind="stable")
@@ -38,24 +38,24 @@ def number_ends(table: RawTable, ends: str, more_ids: str = "") -> EdgeList:
         places = np.full((1 << (entries * 3 // 2).bit_length(), 2), -1)
         if build_table(hashes, distinct, places):
             break
-    numbered = table.select(partial(_look_up_ends, ends, hashed), places)
-    return EdgeList(table.where, as_ids(ids[first]), numbered["a"], numbered["b"])
+    numbered = table.chunks.select(partial(_look_up_ends, ends, hashed), places)
+    return EdgeList(table.raw.where, as_ids(ids[first]), numbered["a"], numbered["b"])
 
 
-def _number_range(table: RawTable, ends: str) -> EdgeList | None:
-    counts, gaps, lows, highs = zip(*table.survey(partial(_extremes, ends)), strict=True)
+def _number_range(table: LoadedTable, ends: str) -> EdgeList | None:
+    counts, gaps, lows, highs = zip(*table.chunks.survey(partial(_extremes, ends)), strict=True)
     if not all(counts) or any(gaps):
         return None
     low, size = min(lows), max(highs) - min(lows) + 1
     if size > min(_IDS_PER_EDGE * sum(counts), 2**31 - 1):
         return None
-    offsets = list(table.select(partial(_offsets, ends, low)).columns.values())
+    offsets = list(table.chunks.select(partial(_offsets, ends, low)).columns.values())
     used = ids_in_use(size, *offsets)
     sources, targets = (renumbered(used, end) for end in offsets)
-    return EdgeList(table.where, np.flatnonzero(used) + low, sources, targets)
+    return EdgeList(table.raw.where, np.flatnonzero(used) + low, sources, targets)
 
 
-def _extremes(ends: str, table: RawTable) -> Any:
+def _extremes(ends: str, table: RawTable) -> tuple[int, ...]:
     """The number of rows, of missing ends, and the lowest and the highest id."""
     extremes = "least(min(a), min(b)), greatest(max(a), max(b))"
     query = f"SELECT count(*), 2 * count(*) - count(a) - count(b), {extremes} FROM ({ends})"
@@ -67,9 +67,9 @@ def _offsets(ends: str, low: int, table: RawTable) -> Table:
     return Table(dict(zip("ab", table.database.arrays(query), strict=True)))
 
 
-def _distinct_ids(ends: str, more_ids: str, tidy: str, hashed: str, table: RawTable) -> list[Any]:
+def _distinct_ids(ends: str, tidy: str, hashed: str, table: RawTable) -> list[np.ndarray]:
     """The ids, ascending, and their hashes. An id occurs once for each way that it is padded."""
-    every_id = f"SELECT a AS id FROM ({ends}) UNION ALL SELECT b FROM ({ends}) {more_ids}"
+    every_id = f"SELECT a AS id FROM ({ends}) UNION ALL SELECT b FROM ({ends})"
     ids, hashes = table.database.arrays(
         f"SELECT {tidy.format('id')}, {hashed.format('id')} "
         f"FROM (SELECT DISTINCT id FROM ({every_id})) ORDER BY 1"

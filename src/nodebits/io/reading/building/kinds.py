@@ -7,8 +7,14 @@ import numpy as np
 
 from nodebits.errors import InputError
 from nodebits.graph.ids import IdIndex, object_array
-from nodebits.io.reading import names
-from nodebits.io.reading.parts import EdgeList, NodeTable, ids_in_use, renumbered, translated
+from nodebits.io.reading import column_names
+from nodebits.io.reading.inference.parts import (
+    EdgeList,
+    NodeTable,
+    ids_in_use,
+    renumbered,
+    translated,
+)
 from nodebits.io.reading.read_options import ReadOptions
 
 SIDES = ("source", "target")
@@ -20,7 +26,7 @@ def _used(edges: EdgeList) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _guess(table: NodeTable, kinds: tuple[str, ...] = ()) -> str | None:
-    return names.table_kind(PurePath(table.where).name.lower(), table.id_name, kinds)
+    return column_names.table_kind(PurePath(table.where).name.lower(), table.id_name, kinds)
 
 
 def choose_kinds(
@@ -31,15 +37,19 @@ def choose_kinds(
     if options.two_kinds is False:
         return None
     ends = edges.end_names or SIDES
-    if (named := names.kinds_of_ends(*ends)) is not None:
+    if (named := column_names.kinds_of_ends(*ends)) is not None:
         return named
     if options.two_kinds or any(table.kind for table in tables):
-        stems = names.stem(ends[0]), names.stem(ends[1])
-        return stems if stems[0] != stems[1] and names.usual_ends(list(ends)) is None else SIDES
+        stems = column_names.stem(ends[0]), column_names.stem(ends[1])
+        return (
+            stems if stems[0] != stems[1] and column_names.usual_ends(list(ends)) is None else SIDES
+        )
     listed = {kind: table for table in tables if (kind := _guess(table))}
     first, second = [*listed.values(), None, None][:2]
     tables_clash = first and second and np.any(IdIndex(first.ids).find(second.ids) >= 0)
-    if tables_clash or (names.may_be_two_kinds(*ends) and np.logical_and(*_used(edges)).any()):
+    if tables_clash or (
+        column_names.may_be_two_kinds(*ends) and np.logical_and(*_used(edges)).any()
+    ):
         raise InputError(
             f"{edges.where}: is an id in column {ends[0]!r} the same node as that id in "
             f"{ends[1]!r}? If so, give --one-kind. If not, give --two-kinds, and any node "

@@ -1,0 +1,1 @@
+"""Stage 5: joins an ``EdgeList`` and its ``NodeTable``s into a Graph."""

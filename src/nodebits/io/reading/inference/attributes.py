@@ -1,0 +1,65 @@
+"""Types the attributes of sources that say themselves what their nodes and edges are."""
+
+import numpy as np
+
+from nodebits.errors import InputError
+from nodebits.graph.ids import object_array
+from nodebits.graph.table import Column
+from nodebits.io.reading.column_names import LABEL_NAMES, named_column, plain
+from nodebits.io.reading.inference.edge_columns import EdgeColumns
+from nodebits.io.reading.inference.parts import EdgeList, NodeTable
+from nodebits.io.reading.parsing.contents import Network, NodeValues
+from nodebits.io.reading.parsing.values import Spelling, type_values
+from nodebits.io.reading.read_options import ReadOptions
+from nodebits.runtime.aliases import Matrix
+
+
+def parts_of_network(network: Network, options: ReadOptions) -> tuple[EdgeList, NodeTable]:
+    where = network.where
+    edges = EdgeList(where, network.ids, network.sources, network.targets)
+    edges.symmetric = network.symmetric
+    roles = EdgeColumns.choose(list(network.edge_columns), options, where)
+    columns: dict[str, Column] = {}
+    for name in roles.names:
+        values = network.edge_columns[name]
+        if isinstance(values, list):
+            if name == roles.weight:  # an edge without one weighs 1, as in GEXF and NetworkX
+                values = [1 if value is None else value for value in values]
+            values = type_values(values, name, Spelling(where, ".", options.date_format))
+        columns[name] = values
+    edges = roles.apply(edges, columns)
+    if network.nodes.is_matrix:  # its entries are no column that the user knows of
+        edges.notes = [note for note in edges.notes if not note.startswith("Weights")]
+    return edges, _typed(network.nodes, network.ids, options)
+
+
+def table_of_values(nodes: NodeValues, options: ReadOptions, edges: EdgeList) -> NodeTable:
+    return _typed(nodes, _row_ids(nodes, edges.ids) if nodes.ids is None else nodes.ids, options)
+
+
+def _typed(nodes: NodeValues, ids: np.ndarray, options: ReadOptions) -> NodeTable:
+    spelling = Spelling(nodes.where, ".", options.date_format)
+    asked = (options.label, options.name, *options.exclude)
+    as_written = {named_column(name, list(nodes.columns)) for name in asked}
+    columns: dict[str, Column | Matrix] = {}
+    for name, values in nodes.columns.items():
+        if not isinstance(values, list):
+            columns[name] = values
+        elif name in as_written or plain(name) in (*LABEL_NAMES, "name"):
+            columns[name] = object_array(values)
+        else:
+            columns[name] = type_values(values, name, spelling)
+    return NodeTable(nodes.where, ids, columns, is_matrix=nodes.is_matrix, notes=nodes.notes)
+
+
+def _row_ids(nodes: NodeValues, edge_ids: np.ndarray) -> np.ndarray:
+    """Row i belongs to node i, or to node i + 1 if the edges' ids count from 1."""
+    count = nodes.row_count
+    if edge_ids.dtype != object:
+        first = int(edge_ids.min(initial=1) >= 1 and edge_ids.max(initial=0) == count)
+        if np.all((edge_ids >= first) & (edge_ids < count + first)):
+            return np.arange(count) + first
+    raise InputError(
+        f"{nodes.where} has {count:,} rows and no ids, so the edges must number their nodes from "
+        f"0 to {count - 1:,}, or from 1. Otherwise give a table with an id column."
+    )

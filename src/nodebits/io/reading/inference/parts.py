@@ -1,0 +1,99 @@
+"""What every source becomes, before the parts are joined into a Graph."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial, reduce
+from operator import getitem
+
+import numpy as np
+
+from nodebits.graph.ids import IdIndex
+from nodebits.graph.table import Column
+from nodebits.runtime.aliases import Array, Matrix
+from nodebits.runtime.shards import Broadcast, gather_shards, map_shards
+
+
+@dataclass
+class NodeTable:
+    where: str
+    ids: np.ndarray
+    columns: dict[str, Column | Matrix]
+    id_name: str = "id"
+    kind: str | None = None
+    is_matrix: bool = False
+    """Whether the column "features" is an unnamed matrix, which stays one if it is alone."""
+    unsure: bool = False
+    """Whether the first row, which was kept as data, could also be a header."""
+    skipped: list[str] = field(default_factory=list)
+    """The columns that the options left unread."""
+    notes: list[str] = field(default_factory=list)
+
+
+def ids_in_use(count: int, *ends: Array) -> np.ndarray:
+    """A mask of the places that occur in these columns."""
+    marks = gather_shards(partial(_marks, count), *ends)
+    return np.unpackbits(reduce(np.bitwise_or, marks), count=count).view(bool)
+
+
+def _marks(count: int, *ends: np.ndarray) -> np.ndarray:
+    used = np.zeros(count, bool)
+    for end in ends:
+        used[end] = True
+    return np.packbits(used)
+
+
+def translated(places: np.ndarray, end: Array) -> Array:
+    """``places[end]``."""
+    return map_shards(getitem, Broadcast(places.astype(np.int32, copy=False)), end)
+
+
+def renumbered(used: np.ndarray, end: Array) -> Array:
+    """Places in a list, as places among its ``used`` items."""
+    return end if used.all() else translated(np.cumsum(used, dtype=np.int32) - 1, end)
+
+
+@dataclass
+class EdgeList:
+    """The columns with a row for each edge may be sharded."""
+
+    where: str
+    ids: np.ndarray
+    sources: Array
+    """Places in ``ids``."""
+    targets: Array
+    weights: Array | None = None
+    times: Array | None = None
+    end_names: tuple[str, str] | None = None
+    symmetric: bool = False
+    """Whether the file says that each edge runs both ways."""
+    unsure: bool = False
+    """Whether the first edge could also be a header."""
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def index(self) -> IdIndex:
+        return IdIndex(self.ids)
+
+    def rows(self, mask: Array) -> "EdgeList":
+        columns = {name: getattr(self, name) for name in ("sources", "targets", "weights", "times")}
+        kept = {n: map_shards(getitem, c, mask) for n, c in columns.items() if c is not None}
+        return replace(self, **kept)
+
+    def among(self, used: np.ndarray) -> "EdgeList":
+        """The same edges, with only the ``used`` ids listed."""
+        sources, targets = (renumbered(used, end) for end in (self.sources, self.targets))
+        return replace(self, ids=self.ids[used], sources=sources, targets=targets)
+
+    def keep(self, mask: Array) -> "EdgeList":
+        """Some of the edges, without the ids that only the others used."""
+        kept = self.rows(mask)
+        before, after = (ids_in_use(len(self.ids), e.sources, e.targets) for e in (self, kept))
+        return kept.among(after | ~before)
+
+    def count(self, test: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> int:
+        """How many edges pass ``test(sources, targets)``."""
+        return sum(gather_shards(lambda *ends: int(test(*ends).sum()), self.sources, self.targets))
+
+    def name_row(self, row: int) -> str:
+        source, target = self.ids[[self.sources[row], self.targets[row]]].tolist()
+        return f"{self.where}: row {row + 1:,} ({source!r} to {target!r})"
