@@ -1,42 +1,74 @@
-"""Replaces a file whole or not at all."""
+"""Replaces a file whole or not at all, and lets one writer at a time change it."""
 
 import glob
 import os
 import secrets
 import shutil
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
-from nodebits.errors import InputError, WriteError
+from nodebits.errors import WriteError
+from nodebits.io.output_checks import check_writable
+from nodebits.runtime.aliases import FilePath
 
-
-def check_writable(path: str | os.PathLike[str], *inputs: str | os.PathLike[str]) -> None:
-    """Refuse, before any long work, an output that is hopeless or is one of the inputs."""
-    target = Path(path).resolve()
-    if target.is_file() and any(Path(p).exists() and target.samefile(p) for p in inputs):
-        raise InputError(f"{path} is also an input, and would be overwritten. Choose another -o.")
-    if target.is_dir():
-        raise InputError(f"{path} is a folder. Give the name of a file to write.")
-    if not target.parent.is_dir():
-        raise InputError(f"Cannot write {path}: the folder {target.parent} does not exist.")
-    if not os.access(target if target.exists() else target.parent, os.W_OK):
-        raise InputError(f"Cannot write {path}: permission denied.")
-
-
-def _draft_name(name: str, token: str) -> str:
-    return f".{name[:100]}.{token}.part"
-
-
-def remove_drafts(path: str | os.PathLike[str]) -> None:
-    """Remove what a killed writer of ``path`` left."""
-    target = Path(path).resolve()
-    for draft in target.parent.glob(_draft_name(glob.escape(target.name), "[0-9a-f]" * 8)):
-        draft.unlink()
+_held_locks: ContextVar[frozenset[Path]] = ContextVar("held_locks", default=frozenset())
 
 
 @contextmanager
-def replacing(path: str | os.PathLike[str], durable: bool = True) -> Iterator[Path]:
+def _claimed(path: Path, wait: bool) -> Iterator[None]:
+    """Hold the system's lock on a file, which ends with the process, even if that is killed."""
+    if sys.platform == "win32":  # a locked file could not be read there, so another stands for it
+        from filelock import FileLock
+
+        with FileLock(f"{path}.lock", timeout=-1 if wait else 0):
+            yield
+        return
+    import fcntl
+
+    while True:
+        with path.open("r+b") as file:
+            fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+            # The holder that this one waited for may have put another file in its place.
+            if os.path.samestat(os.fstat(file.fileno()), path.stat()):
+                yield
+                return
+
+
+@contextmanager
+def locked(path: FilePath) -> Iterator[None]:
+    """Wait until no other thread or process is changing ``path``, and keep them waiting."""
+    target = Path(path).resolve()
+    check_writable(path)
+    with ExitStack() as stack:
+        if target.is_file() and target not in _held_locks.get():
+            with explained_failures(path):
+                stack.enter_context(_claimed(target, wait=True))
+            stack.callback(_held_locks.reset, _held_locks.set(_held_locks.get() | {target}))
+        yield
+
+
+def remove_drafts(path: FilePath) -> None:
+    """Remove what killed writers of ``path`` left. A living writer holds its draft's lock."""
+    target = Path(path).resolve()
+    for draft in target.parent.glob(f".{glob.escape(target.name[:100])}.{'[0-9a-f]' * 8}.part"):
+        with suppress(OSError), _claimed(draft, wait=False):
+            draft.unlink()
+
+
+@contextmanager
+def explained_failures(path: FilePath) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        reason = error.strerror or error
+        raise WriteError(f"Cannot write {path}: {reason}. Any earlier file is intact.") from error
+
+
+@contextmanager
+def replacing(path: FilePath, durable: bool = True) -> Iterator[Path]:
     """Yield a draft beside ``path``, which takes its place only if the block ends well.
 
     A ``durable`` file is on the disk before that, so it also survives a loss of power.
@@ -46,18 +78,19 @@ def replacing(path: str | os.PathLike[str], durable: bool = True) -> Iterator[Pa
         yield Path(path)  # a device or a pipe is written to, never replaced
         return
     target = Path(path).resolve()
-    draft = target.with_name(_draft_name(target.name, secrets.token_hex(4)))
+    draft = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.part")
+    if durable:  # the others are a work folder's, which clears its own
+        remove_drafts(target)
     try:
-        draft.touch(exist_ok=False)
-        if target.exists():
-            shutil.copymode(target, draft)
-        yield draft
-        if durable:
-            with draft.open("r+b") as file:
-                os.fsync(file.fileno())
-        draft.replace(target)
-    except OSError as error:
-        reason = error.strerror or error
-        raise WriteError(f"Cannot write {path}: {reason}. Any earlier file is intact.") from error
+        with explained_failures(path):
+            draft.touch(exist_ok=False)
+            with _claimed(draft, wait=True):
+                if target.exists():
+                    shutil.copymode(target, draft)
+                yield draft
+                if durable:
+                    with draft.open("r+b") as file:
+                        os.fsync(file.fileno())
+                draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
