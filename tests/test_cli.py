@@ -156,7 +156,7 @@ def test_demo(cli):
         ("embed EDGES --label topic -o MODEL", "--nodes"),
         ("embed EDGES -o EDGES", "also an input"),
         ("embed EDGES -o absent/m.nb", "does not exist"),
-        ("export MODEL -o MODEL", "also an input"),
+        ("export MODEL -o MODEL --format csv", "also an input"),
         ("export MODEL -o codes.docx", "--format"),
         ("neighbors MODEL nobody", "No node has the id or name 'nobody'"),
         ("neighbors MODEL", "--all"),

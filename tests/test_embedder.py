@@ -4,7 +4,7 @@ import scipy.sparse as sp
 
 import nodebits as nb
 from nodebits.evaluation import classification, link_prediction, retrieval
-from nodebits.models import link_training
+from nodebits.models.links import link_training
 
 
 def score(codes, labels):
@@ -116,7 +116,7 @@ def test_reranking_recovers_the_float_neighbours(word_graph):
 
     assert recall(model.rerank(codes.neighbors(k=200))) > recall(codes.neighbors(k=10)) + 0.2
     assert recall(model.rerank(codes.neighbors(k=1299))) > 0.999
-    quantiser = model.pipeline_.quantiser
+    quantiser = model.encoder_.quantiser
     assert (
         np.mean(
             (np.asarray(model.vectors()) @ quantiser.planes > quantiser.thresholds)

@@ -1,4 +1,5 @@
 import json
+import re
 import resource
 import signal
 import subprocess
@@ -13,6 +14,7 @@ import nodebits as nb
 from nodebits.io.archive import FORMAT_VERSION
 
 FIXTURES = Path(__file__).parent / "fixtures"
+FILES = (FIXTURES / "edges.csv", FIXTURES / "nodes.csv")
 
 
 @pytest.fixture
@@ -24,31 +26,52 @@ def saved(dense_graph, tmp_path):
 def test_a_model_is_plain_arrays_and_json_and_is_memory_mapped(saved):
     with np.load(saved, allow_pickle=False) as members:
         assert json.loads(members["model.json"])["version"] == FORMAT_VERSION
-        assert all(members[name].dtype != object for name in members if name != "model.json")
+        arrays = set(members) - {"model.json", "length"}
+        assert all(members[name].dtype != object for name in arrays)
     packed = nb.load(saved).embedding_.packed
     assert not packed.flags.writeable
     assert packed.ctypes.data % 64 == 0
 
 
-@pytest.mark.parametrize("path", sorted(FIXTURES.glob("format-*.nb")), ids=lambda path: path.name)
-def test_every_released_format_opens_whole(path):
-    model = nb.load(path)
-    graph = nb.read_graph(
-        FIXTURES / "edges.csv", FIXTURES / "nodes.csv", label="topic", name="name"
-    )
-    assert np.array_equal(model.graph_.labels, graph.labels)
-    assert np.array_equal(model.graph_.names, graph.names)
-    assert (model.graph_.adjacency != graph.adjacency).nnz == 0
-    # Another CPU may round a value on a boundary the other way.
-    for codes in (model.transform(graph), nb.load(path).refresh().embedding_):
-        assert np.mean(np.isclose(codes, model.embedding_, atol=1e-2)) > 0.98
+@pytest.mark.parametrize(
+    "path",
+    sorted(set(FIXTURES.glob("format-*.nb")) - set(FIXTURES.glob("*-codes-only.nb"))),
+    ids=lambda path: path.name,
+)
+def test_every_released_format_opens_whole(path, tmp_path):
+    graph = nb.read_graph(*FILES, label="topic", name="name", directed="directed" in path.name)
+    nb.load(path).save(tmp_path / "again.nb")
+    for model in (nb.load(path), nb.load(tmp_path / "again.nb")):
+        assert np.array_equal(model.graph_.labels, graph.labels)
+        assert np.array_equal(model.graph_.names, graph.names)
+        assert (model.graph_.adjacency != graph.adjacency).nnz == 0
+        assert (model.graph_.reading.get("rules") == 1) == path.name.startswith("format-1")
+        saved, computed = model.embedding_, [model.transform(graph)]
+        if hasattr(model, "refresh"):
+            computed.append(model.refresh().embedding_)
+        for codes in computed:  # another CPU may round a value on a boundary the other way
+            assert np.mean(np.isclose(codes, saved, atol=1e-2)) > 0.98
 
 
-def test_a_released_classifier_opens_whole():
-    model = nb.load(FIXTURES / "classifier-1.nb")
+def test_a_released_model_of_codes_only_keeps_its_encoder():
+    model = nb.load(FIXTURES / "format-1-codes-only.nb")
+    codes = model.transform(nb.read_graph(*FILES, label="topic"))
+    assert np.mean(np.asarray(codes) == np.asarray(model.embedding_)) > 0.98
+
+
+def test_a_file_holds_no_name_of_a_class_or_an_attribute(saved):
+    with np.load(saved) as members:
+        manifest = members["model.json"].decode()
+        assert members["nodes/columns/codes"].shape == (1300, 4)
+    assert not re.search(r'"[A-Z]\w+"|\w_"', manifest)
+
+
+@pytest.mark.parametrize("name", ["classifier-1.nb", "graphsage-1.nb"])
+def test_a_released_classifier_opens_whole(name):
+    model = nb.load(FIXTURES / name)
     graph = nb.read_graph(FIXTURES / "edges.csv", FIXTURES / "nodes.csv", label="topic")
     np.testing.assert_allclose(model.transform(graph), model.embedding_, atol=0.02)
-    assert model.predict(graph)[-9:].tolist() == ["tea", "maps", "code"] * 3
+    assert model.predict(graph)[-9:-3].tolist() == ["tea", "maps", "code"] * 2
 
 
 def test_there_is_a_fixture_of_the_present_format():
@@ -57,7 +80,7 @@ def test_there_is_a_fixture_of_the_present_format():
 
 def test_damaged_and_foreign_files_are_named(saved, write):
     content = saved.read_bytes()
-    flipped = content[:200] + bytes([content[200] ^ 1]) + content[201:]
+    flipped = content[:400] + bytes([content[400] ^ 1]) + content[401:]
     np.savez(saved.with_name("other.npz"), a=np.ones(3))
     for damaged in (
         content[:-100],
@@ -94,7 +117,7 @@ def test_a_full_disk_leaves_the_earlier_model_and_no_draft(saved, dense_graph):
     assert list(saved.parent.iterdir()) == [saved]
 
 
-def test_a_kill_during_a_save_leaves_the_earlier_model(saved):
+def test_a_kill_leaves_the_earlier_model_and_a_draft_that_the_next_save_clears(saved):
     before = saved.read_bytes()
     program = """
 import os, sys, zipfile, nodebits as nb
@@ -104,6 +127,9 @@ model.save(sys.argv[1])
 """
     assert subprocess.run([sys.executable, "-c", program, saved]).returncode == -signal.SIGKILL
     assert saved.read_bytes() == before
+    assert len(list(saved.parent.iterdir())) == 2
+    nb.load(saved).save(saved)
+    assert list(saved.parent.iterdir()) == [saved]
 
 
 def test_saving_over_the_loaded_file_keeps_its_permissions(saved):

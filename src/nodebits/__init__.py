@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from nodebits import baselines as baselines
     from nodebits import datasets as datasets
     from nodebits import evaluation as evaluation
+    from nodebits.api import edit as edit
+    from nodebits.api import load as load
     from nodebits.codes.embedding import Embedding as Embedding
     from nodebits.codes.hits import Hits as Hits
     from nodebits.errors import InputError as InputError
@@ -19,28 +21,28 @@ if TYPE_CHECKING:
     from nodebits.io.exports import export as export
     from nodebits.io.reading import read_graph as read_graph
     from nodebits.large import embed as embed
-    from nodebits.loading import load as load
-    from nodebits.models.bane import BANE as BANE
     from nodebits.models.embedder import Embedder as Embedder
-    from nodebits.models.hierarchical import HierarchicalClassifier as HierarchicalClassifier
-    from nodebits.models.lqanr import LQANR as LQANR
+    from nodebits.models.neural.hierarchical import HierarchicalClassifier as HierarchicalClassifier
+    from nodebits.models.papers.bane import BANE as BANE
+    from nodebits.models.papers.lqanr import LQANR as LQANR
     from nodebits.models.tuning import tune as tune
     from nodebits.search.approximate import ApproximateIndex as ApproximateIndex
 
 _MODULES = ("baselines", "datasets", "evaluation")
 _HOMES = {
     "ApproximateIndex": "search.approximate",
-    "BANE": "models.bane",
+    "BANE": "models.papers.bane",
     "Embedder": "models.embedder",
     "Embedding": "codes.embedding",
     "Graph": "graph.core",
-    "HierarchicalClassifier": "models.hierarchical",
+    "HierarchicalClassifier": "models.neural.hierarchical",
     "Hits": "codes.hits",
     "InputError": "errors",
-    "LQANR": "models.lqanr",
+    "LQANR": "models.papers.lqanr",
+    "edit": "api",
     "embed": "large",
     "export": "io.exports",
-    "load": "loading",
+    "load": "api",
     "read_graph": "io.reading",
     "tune": "models.tuning",
 }

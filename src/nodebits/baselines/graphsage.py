@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from nodebits.errors import check_choice, check_integer, import_extra
 from nodebits.graph.adjacency import as_dense
 from nodebits.graph.core import Graph
-from nodebits.models.classifier import Classifier
+from nodebits.models.neural.classifier import Classifier
 
 _ROW_LENGTH = 4  # about that of the raw word vectors that the usual settings assume
 _OWN_BATCH_NODES = 500  # a component this large is a batch, and smaller ones share one
@@ -93,6 +93,6 @@ class GraphSAGE(Classifier):
         return SageNetwork(*shape, self.aggregator == "mean", dropout)
 
     def _schedule(self, count: int) -> Any:
-        from nodebits.models.training import Schedule
+        from nodebits.models.neural.training import Schedule
 
         return Schedule(self.epochs, self.patience, self.learning_rate, count)

@@ -3,13 +3,15 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from nodebits.codes.embedding import Embedding
+from nodebits.collection.nodes import Collection
 from nodebits.errors import InputError
 from nodebits.features.encoder import FeatureEncoder
 from nodebits.features.projection import Weighting
 from nodebits.graph.core import Graph
-from nodebits.models.base import Model, as_graph, outline
+from nodebits.models.base import Model, as_graph
 
 
 class Transductive(Model):
@@ -18,16 +20,17 @@ class Transductive(Model):
     def _vectors(self, graph: Graph, y: Any, rng: np.random.Generator) -> np.ndarray:
         raise NotImplementedError
 
-    def _fit(self, graph: Graph, y: Any, rng: np.random.Generator) -> None:
+    def _fit(
+        self, graph: Graph, y: ArrayLike | None, rng: np.random.Generator
+    ) -> tuple[Collection, list[str]]:
         self._features: FeatureEncoder | None = None
         vectors = self._vectors(graph, y, rng)
         # A tiny graph can have fewer directions than were asked for.
         vectors = np.pad(vectors, [(0, 0), (0, self.dimensions - vectors.shape[1])])
-        self.embedding_ = Embedding(vectors, graph.ids)
-        self._graph = outline(graph, self._features.single_names if self._features else [])
-        self.summary_ = (
-            self._features.describe() if self._features else ["Features: not used by this method."]
-        )
+        codes, features = Embedding(vectors, graph.ids), self._features
+        if features is None:
+            return Collection.of_codes(graph, codes, []), ["Features: not used by this method."]
+        return Collection.of_codes(graph, codes, features.single_names), features.describe()
 
     def _unit_features(self, graph: Graph, rng: np.random.Generator, reweigh: bool = False) -> Any:
         """Encoded features as unit rows, and sparse if they were."""

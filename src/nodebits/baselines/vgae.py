@@ -30,7 +30,7 @@ class VGAE(Transductive):
     def _vectors(self, graph: Graph, y: Any, rng: np.random.Generator) -> np.ndarray:
         import_extra("torch_geometric", "baselines")
         from nodebits.baselines.geometric import train_autoencoder
-        from nodebits.models.training import Trainer
+        from nodebits.models.neural.training import Trainer
 
         settings = (
             check_integer("epochs", self.epochs, 1),

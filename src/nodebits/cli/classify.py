@@ -1,20 +1,20 @@
 """The classify command."""
 
 from nodebits.cli.options import ModelFile, Output, Seed
-from nodebits.cli.output import check_output, note, working, write_result
+from nodebits.cli.output import check_table_output, note, working, write_result
 
 
 def classify(model_file: ModelFile, output: Output = None, seed: Seed = 0) -> None:
     """Predict the missing labels from the labelled nodes' codes."""
     import numpy as np
 
-    from nodebits.loading import SavedModel
     from nodebits.models.code_classifier import classify
+    from nodebits.models.saved_model import SavedModel
 
-    check_output(output, model_file)
+    check_table_output(output, model_file)
     saved = SavedModel(model_file)
     with working():
-        predictions = classify(saved.embedding, saved.graph.labels, seed)
+        predictions = classify(saved.embedding, saved.nodes.graph.labels, seed)
     scores = 100 * np.array(predictions.micro_f1)
     note(
         f"Trained on {predictions.trained_on:,} labelled nodes. Cross-validated micro-F1: "

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from nodebits.cli.output import check_output, note, print_table, working
+from nodebits.cli.output import check_model_output, note, print_table, working
 
 _FAMILIAR_MODULES = ("json", "gzip", "smtplib", "threading", "decimal", "asyncio.tasks")
 
@@ -19,7 +19,7 @@ def demo(
     from nodebits.io.reading.standard_library import standard_library_graph
     from nodebits.models.embedder import Embedder
 
-    check_output(output)
+    check_model_output(output)
     with working():
         graph = standard_library_graph()
         model = Embedder().fit(graph)

@@ -8,7 +8,7 @@ from typer import Option
 
 from nodebits.cli.graph_input import Input
 from nodebits.cli.options import Method, grouped
-from nodebits.cli.output import check_output, note, working
+from nodebits.cli.output import check_model_output, note, working
 from nodebits.errors import InputError
 
 
@@ -36,11 +36,7 @@ def embed(
     """Give every node a code, and save the model."""
     from nodebits import large
 
-    check_output(output, *data.files)
-    if output.suffix.lower() in (".csv", ".tsv", ".npy", ".parquet"):
-        raise InputError(
-            f"embed saves a model, such as codes.nb. For {output}, follow it with export."
-        )
+    check_model_output(output, *data.files)
     model, *others = choice.build().values()
     if others:
         raise InputError("embed takes one --method. To compare several, use evaluate.")

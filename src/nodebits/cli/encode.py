@@ -19,13 +19,12 @@ def encode(
     data: Input,
 ) -> None:
     """Encode every node of a graph with a saved model, which stays unchanged."""
-    from nodebits.io.exports import export, export_format
-    from nodebits.loading import SavedModel
+    from nodebits.io.exports import export, export_paths
+    from nodebits.models.saved_model import SavedModel
 
-    check_output(output, model_file, *data.files)
-    export_format(output)
+    check_output(export_paths(output), model_file, *data.files)
     saved = SavedModel(model_file)
-    graph = data.read(saved.about["reading"])
+    graph = data.read(saved.nodes.reading)
     with working():
         written = export(saved.model.transform(graph), output)
     note(f"Wrote {graph.node_count:,} codes to {' and '.join(map(str, written))}.")

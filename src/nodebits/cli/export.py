@@ -21,10 +21,10 @@ def export(
     ] = False,
 ) -> None:
     """Write the codes, with their ids, for other tools."""
-    from nodebits.io.exports import export
-    from nodebits.loading import SavedModel
+    from nodebits.io.exports import export, export_paths
+    from nodebits.models.saved_model import SavedModel
 
-    check_output(output, model_file)
+    check_output(export_paths(output, format), model_file)
     codes = SavedModel(model_file).embedding
     with working():
         written = export(codes, output, format, packed)

@@ -8,15 +8,15 @@ def info(model_file: ModelFile, as_json: AsJson = False) -> None:
     """Describe a model: its method, what it chose, and its codes."""
     import json
 
-    from nodebits.loading import SavedModel
+    from nodebits.models.saved_model import SavedModel
 
     saved = SavedModel(model_file)
-    codes, about = saved.embedding, saved.about
+    codes, edges = saved.embedding, saved.nodes.kept_edges
     facts = {
-        "method": about["method"],
-        "parameters": about["parameters"],
+        "method": saved.title,
+        "parameters": saved.parameters,
         "nodes": len(codes),
-        "edges": about.get("edges"),
+        "edges": None if edges is None else edges.edge_count,
         "codes": codes.kind,
         "dimensions": codes.dimensions,
         "bytes_per_node": codes.bytes_per_node,
@@ -25,12 +25,10 @@ def info(model_file: ModelFile, as_json: AsJson = False) -> None:
         "format_version": saved.archive.version,
     }
     if as_json:
-        print(json.dumps(facts | {"summary": about["summary"]}, indent=2))
+        print(json.dumps(facts | {"summary": saved.summary}, indent=2))
         return
-    facts["parameters"] = ", ".join(
-        f"{name}={value}" for name, value in about["parameters"].items()
-    )
+    facts["parameters"] = ", ".join(f"{name}={value}" for name, value in saved.parameters.items())
     for name, value in facts.items():
         shown = f"{value:,}" if isinstance(value, int) else value or "not saved"
         print(f"{name.replace('_', ' ').capitalize() + ':':16}{printable(shown)}")
-    print(*map(printable, about["summary"]), sep="\n")
+    print(*map(printable, saved.summary), sep="\n")

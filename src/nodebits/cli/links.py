@@ -8,12 +8,10 @@ from nodebits.cli.query import Query
 @grouped
 def links(query: Query) -> None:
     """Recommend new links for one node, or for each."""
-    from nodebits.search.recommend import recommend_links
-
     saved, allowed = query.open()
-    if saved.about["parameters"].get("task") != "links":
+    if saved.parameters.get("task") != "links":
         note(
             "These codes were made for similarity. embed --task links gives better recommendations."
         )
-    graph = saved.graph
-    query.answer(saved, lambda ids: recommend_links(graph, saved.embedding, ids, query.k, allowed))
+    searcher = saved.searcher()
+    query.answer(searcher, searcher.link_finder(query.k, allowed))

@@ -1,17 +1,13 @@
 """The neighbors command."""
 
-from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
 from nodebits.cli.options import grouped
-from nodebits.cli.output import note, working
+from nodebits.cli.output import working
 from nodebits.cli.query import Query
 from nodebits.errors import InputError
-
-if TYPE_CHECKING:
-    from nodebits.codes.hits import Hits
 
 
 @grouped
@@ -32,31 +28,13 @@ def neighbors(
 ) -> None:
     """List the nodes most similar to one node, or to each."""
     saved, allowed = query.open()
-    codes = saved.embedding
     if radius is not None and (query.every or rerank):
         raise InputError("--radius is for one node, without --rerank.")
-    if rerank is not None and not hasattr(saved.model, "rerank"):
-        raise InputError(
-            f"--rerank needs the default method, and this model is {saved.about['method']}."
+    if approximate and not query.every:
+        raise InputError("--approximate is for --all. One node is quicker to search exactly.")
+    searcher = saved.searcher()
+    with working():
+        finder = searcher.neighbor_finder(
+            query.k, allowed, rerank, radius, recall if approximate else None
         )
-
-    shortlist = max(rerank or 0, query.k)
-    nearest: Any = partial(codes.neighbors, k=shortlist, allowed=allowed)
-    if approximate:
-        if not query.every:
-            raise InputError("--approximate is for --all. One node is quicker to search exactly.")
-        from nodebits.search.approximate import ApproximateIndex
-
-        with working():
-            index = ApproximateIndex(codes, shortlist, recall, allowed=allowed)
-        note(index.describe())
-        nearest = index.neighbors
-
-    def search(ids: Any) -> "Hits":
-        if radius is not None:
-            (inside,) = codes.within(codes.select(ids), radius, allowed=allowed)
-            k = int((inside.ids != ids[0]).sum())
-            return codes.neighbors(ids, max(k, 1), allowed=allowed if k else [])
-        return nearest(ids) if rerank is None else saved.model.rerank(nearest(ids), query.k)
-
-    query.answer(saved, search)
+    query.answer(searcher, finder)

@@ -57,7 +57,7 @@ class Method:
 
     def build(self) -> dict[str, Any]:
         """Each method in the comma-separated list, with the given options that it takes."""
-        from nodebits.loading import METHODS
+        from nodebits.models.catalogue import METHODS
 
         given = {
             name: getattr(self, name) for name in ("dimensions", "task", "hops", "gamma", "levels")
@@ -75,7 +75,7 @@ def configured(
     seed: int,
 ) -> dict[str, Any]:
     """The named estimators. Each gets the settings that it takes, and none may go unused."""
-    from nodebits.loading import method_class
+    from nodebits.models.catalogue import method_class
 
     given = {name: value for name, value in given.items() if value is not None}
     given |= dict(map(_setting, settings or ()))

@@ -24,11 +24,28 @@ def note(*lines: str) -> None:
         print(printable(line), file=sys.stderr)
 
 
-def check_output(output: Path | None, *inputs: Any) -> None:
-    from nodebits.io.atomic import check_writable
+def check_output(output: Path | list[Path] | None, *inputs: str | Path) -> None:
+    """Check every file that a command will write against every file that it reads."""
+    from nodebits.io.output_checks import check_writable
 
+    for path in [output] if isinstance(output, Path) else output or []:
+        check_writable(path, *inputs)
+
+
+def check_table_output(output: Path | None, *inputs: str | Path) -> None:
+    check_output(output, *inputs)
     if output is not None:
-        check_writable(output, *inputs)
+        from nodebits.io.table_writer import table_format
+
+        table_format(output)
+
+
+def check_model_output(output: Path | None, *inputs: str | Path) -> None:
+    from nodebits.io.output_checks import check_model_name
+
+    check_output(output, *inputs)
+    if output is not None:
+        check_model_name(output)
 
 
 def print_table(header: list[str], rows: Iterable[Iterable[Any]], left: Iterable[int] = ()) -> None:

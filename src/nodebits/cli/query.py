@@ -1,18 +1,21 @@
 """What neighbors and links share: the nodes asked about, the filters, and showing results."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from nodebits.cli.options import ModelFile, Output
-from nodebits.cli.output import check_output, note, print_table, working, write_result
+from nodebits.cli.output import check_table_output, note, print_table, working, write_result
 from nodebits.errors import InputError, check_integer
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from nodebits.codes.hits import Hits
-    from nodebits.loading import SavedModel
+    from nodebits.models.saved_model import SavedModel
+    from nodebits.search.searcher import Finder, Searcher
 
 
 _RESULTS_PER_CHUNK = 2**21
@@ -31,34 +34,32 @@ class Query:
     kind: Annotated[str | None, Option(help="Only results of this kind, such as item.")] = None
     output: Output = None
 
-    def open(self) -> tuple["SavedModel", Any]:
+    def open(self) -> tuple["SavedModel", "np.ndarray | None"]:
         """The model, and the mask of the nodes that may be results."""
-        from nodebits.loading import SavedModel
-        from nodebits.search.selection import matching_nodes
+        from nodebits.models.saved_model import SavedModel
 
         if self.every == (self.node is not None):
             raise InputError("Give either a node's id or --all.")
         check_integer("-k", self.k, 1)
-        check_output(self.output, self.model_file)
+        check_table_output(self.output, self.model_file)
         saved = SavedModel(self.model_file)
         filtered = self.where or self.kind
-        return saved, matching_nodes(saved.graph, self.where or [], self.kind) if filtered else None
+        return saved, saved.searcher().where(self.where or [], self.kind) if filtered else None
 
-    def answer(self, saved: "SavedModel", search: Callable[[Any], "Hits"]) -> None:
-        from nodebits.search.selection import find_node
-
+    def answer(self, searcher: "Searcher", finder: "Finder") -> None:
         if self.node is None:
             with working():
-                write_result(self._all(saved, search), self.output)
+                write_result(self._all(searcher, finder), self.output)
             return
-        row = find_node(saved.embedding, saved.names, self.node)
+        rows = searcher.rows(self.node)
         with working():
-            columns = _named(saved, search(saved.embedding.ids[[row]]))
+            columns: dict[str, Any] = _named(searcher, finder(rows))
         if self.output is not None:
             write_result([columns], self.output)
             return
-        if saved.names is not None:
-            note(f"Nearest to {saved.names[row]} (id {saved.embedding.ids[row]}):")
+        if (names := searcher.nodes.column("names")) is not None:
+            name, node = names[rows[0]], searcher.nodes.ids[rows[0]]
+            note(f"Nearest to {node}:" if name is None else f"Nearest to {name} (id {node}):")
         shown = {"rank": "rank", "id": "neighbor", "distance": "distance", "name": "neighbor_name"}
         shown = {title: key for title, key in shown.items() if key in columns}
         if columns["distance"].dtype.kind == "f":
@@ -67,25 +68,21 @@ class Query:
             list(shown), zip(*(columns[key] for key in shown.values()), strict=True), (1, 3)
         )
 
-    def _all(
-        self, saved: "SavedModel", search: Callable[[Any], "Hits"]
-    ) -> Iterator[dict[str, Any]]:
+    def _all(self, searcher: "Searcher", finder: "Finder") -> Iterator[dict[str, "np.ndarray"]]:
         from nodebits.runtime import progress
         from nodebits.runtime.rows import row_blocks
 
-        ids = saved.embedding.ids
-        blocks = row_blocks(len(ids), max(_RESULTS_PER_CHUNK // min(self.k, len(ids)), 1))
-        for number, rows in enumerate(blocks):
+        rows = searcher.rows(None)
+        blocks = row_blocks(len(rows), max(_RESULTS_PER_CHUNK // min(self.k, len(rows)), 1))
+        for number, block in enumerate(blocks):
             with progress.stage(f"Searching, part {number + 1} of {len(blocks)}"):
-                hits = search(ids[rows])
-            yield _named(saved, hits)
+                hits = finder(rows[block])
+            yield _named(searcher, hits)
 
 
-def _named(saved: "SavedModel", hits: "Hits") -> dict[str, Any]:
-    columns = hits.columns()
-    if saved.names is not None:
-        columns["name"] = saved.names[saved.embedding.index.rows(hits.queries)].repeat(
-            (hits.rows >= 0).sum(axis=1)
-        )
-        columns["neighbor_name"] = saved.names[hits.rows[hits.rows >= 0]]
+def _named(searcher: "Searcher", hits: "Hits") -> dict[str, "np.ndarray"]:
+    columns, found = hits.columns(), hits.rows >= 0
+    if (names := searcher.nodes.column("names")) is not None:
+        columns["name"] = names[searcher.rows(hits.queries)].repeat(found.sum(axis=1))
+        columns["neighbor_name"] = names[hits.rows[found]]
     return columns

@@ -17,12 +17,13 @@ def report(
     seed: Seed = 0,
 ) -> None:
     """Write one offline HTML page with a map of the codes. Needs the plot extra."""
-    from nodebits.loading import SavedModel
+    from nodebits.models.saved_model import SavedModel
     from nodebits.report import write_report
 
     check_output(output, model_file)
     saved = SavedModel(model_file)
-    title = f"{model_file.name} ({saved.about['method']})"
+    title = f"{model_file.name} ({saved.title})"
+    graph = None if saved.nodes.kept_edges is None else saved.nodes.graph
     with working():
-        write_report(output, saved.embedding, saved.kept_graph, title, saved.about["summary"], seed)
+        write_report(output, saved.embedding, graph, title, saved.summary, seed)
     note(f"Wrote {output}.")

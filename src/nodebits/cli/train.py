@@ -7,7 +7,7 @@ from typer import Option
 
 from nodebits.cli.graph_input import Input
 from nodebits.cli.options import ModelFile, Output, Seed, Settings, configured, grouped
-from nodebits.cli.output import check_output, note, working, write_result
+from nodebits.cli.output import check_model_output, check_table_output, note, working, write_result
 from nodebits.errors import InputError, import_extra
 
 
@@ -25,9 +25,9 @@ def train(
     seed: Seed = 0,
 ) -> None:
     """Train a neural classifier on the labelled nodes. Needs the neural extra."""
-    from nodebits.loading import CLASSIFIERS
+    from nodebits.models.catalogue import CLASSIFIERS
 
-    check_output(output, *data.files)
+    check_model_output(output, *data.files)
     import_extra("torch", "neural")
     given = {
         "depth": depth,
@@ -51,17 +51,17 @@ def predict(
     device: Annotated[str, Option(help="A PyTorch device, such as cuda.")] = "cpu",
 ) -> None:
     """Label every node of a graph with a trained model. Needs the neural extra."""
-    from nodebits.loading import SavedModel
     from nodebits.models.code_classifier import label_columns
+    from nodebits.models.saved_model import SavedModel
 
-    check_output(output, model_file, *data.files)
+    check_table_output(output, model_file, *data.files)
     saved = SavedModel(model_file)
     if not hasattr(saved.model, "predict_proba"):
         raise InputError(
             f"{model_file} was not made by train. For its missing labels, use classify."
         )
     import_extra("torch", "neural")
-    model, graph = saved.model.set_params(device=device), data.read(saved.about["reading"])
+    model, graph = saved.model.set_params(device=device), data.read(saved.nodes.reading)
     with working():
         labels, confidences = label_columns(
             model.classes_, model.predict_proba(graph), model.multi_label_

@@ -7,7 +7,7 @@ from typer import Option
 
 from nodebits.cli.graph_input import Input
 from nodebits.cli.options import ModelFile, grouped
-from nodebits.cli.output import check_output, note, working
+from nodebits.cli.output import check_model_output, note, working
 from nodebits.errors import InputError
 
 
@@ -23,20 +23,19 @@ def update(
     ] = False,
 ) -> None:
     """Add new nodes and edges to a model. Old codes stay as they are."""
-    from nodebits.loading import SavedModel
+    from nodebits.api import edit
+    from nodebits.models.inductive import InductiveModel
 
-    output = output or model_file
-    check_output(output, *data.files)
-    saved = SavedModel(model_file)
-    if not hasattr(saved.model, "extend"):
-        raise InputError(
-            f"{saved.about['method']} cannot add nodes to a model. Embed the graph again."
-        )
-    part = data.read(saved.about["reading"])
-    with working():
-        added = saved.model.extend(part)
-        if refresh:
-            saved.model.refresh()
-        saved.model.save(output)
+    check_model_output(output or model_file, *data.files)
+    with edit(model_file, output) as model:
+        if not isinstance(model, InductiveModel):
+            raise InputError(
+                f"{type(model).__name__} cannot add nodes to a model. Embed the graph again."
+            )
+        before, part = len(model.collection_), data.read(model.collection_.reading)
+        with working():
+            added = len(model.extend(part))
+            if refresh:
+                model.refresh()
     old = "were recomputed" if refresh else "are unchanged"
-    note(f"Added {len(added):,} nodes to {output}. The other {len(saved.embedding):,} codes {old}.")
+    note(f"Added {added:,} nodes to {output or model_file}. The other {before:,} codes {old}.")

@@ -2,22 +2,19 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
-from nodebits.codes import packing
+from nodebits.codes.codecs import MAX_DIMENSIONS as MAX_DIMENSIONS
+from nodebits.codes.codecs import BinaryCodec, Codec, codec_for
+from nodebits.codes.exact import Scan
 from nodebits.codes.hits import Hits, Tabular
-from nodebits.errors import InputError, check_choice, check_integer, check_number
+from nodebits.errors import InputError, check_integer, check_number
 from nodebits.graph.ids import IdIndex, as_ids, node_ids
 from nodebits.runtime.rows import row_blocks
 from nodebits.runtime.threads import run_tasks
-
-if TYPE_CHECKING:
-    from nodebits.codes.exact import Scan
-
-MAX_DIMENSIONS = 4096
-LEVELS = (2, *range(3, packing.MAX_LEVELS + 1, 2))
 
 
 @dataclass(init=False, repr=False, eq=False)
@@ -43,55 +40,52 @@ class Embedding(Tabular):
 
     data: np.ndarray
     """The codes as they are stored: packed bit planes, or float32."""
-    dimensions: int
-    levels: int | None
+    codec: Codec
     ids: np.ndarray
 
-    def __init__(self, values: Any, ids: Any = None, levels: int | None = None) -> None:
+    def __init__(self, values: ArrayLike, ids: Any = None, levels: int | None = None) -> None:
         values = np.asarray(values)
         if values.ndim != 2 or values.dtype.kind not in "iuf":
             raise InputError(
                 f"Codes must be a matrix of numbers, not {values.dtype} {values.shape}."
             )
-        self.dimensions = check_integer("dimensions", values.shape[1], 1, MAX_DIMENSIONS)
-        self.levels = levels
-        self.ids = node_ids(ids, len(values))
-        if levels is None:
-            self.data = np.ascontiguousarray(values, np.float32)
-            if not np.isfinite(self.data).all():
-                raise InputError("Float codes must be finite.")
-            return
-        check_choice("levels", levels, LEVELS)
-        allowed = packing.level_values(levels)
-        if not sum(np.count_nonzero(values == level) for level in allowed) == values.size:
-            raise InputError(f"Codes with {levels} levels hold only {allowed.tolist()}.")
-        self.data = packing.pack(values.astype(np.int8, copy=False), levels)
+        self.codec, self.ids = codec_for(values.shape[1], levels), node_ids(ids, len(values))
+        self.codec.check(values)
+        self.data = self.codec.pack(values)
 
     @classmethod
-    def unchecked(
-        cls, data: np.ndarray, dimensions: int, levels: int | None, ids: np.ndarray
-    ) -> "Embedding":
+    def unchecked(cls, data: np.ndarray, codec: Codec, ids: np.ndarray) -> "Embedding":
         """An embedding from fields that are already in their final form."""
         codes = object.__new__(cls)
-        codes.data, codes.dimensions, codes.levels, codes.ids = data, dimensions, levels, ids
+        codes.data, codes.codec, codes.ids = data, codec, ids
         return codes
 
     @classmethod
-    def from_packed(cls, array: Any, dimensions: int | None = None, ids: Any = None) -> "Embedding":
+    def from_packed(
+        cls, array: ArrayLike, dimensions: int | None = None, ids: Any = None
+    ) -> "Embedding":
         """Binary codes from ``np.packbits(B > 0, axis=1)``. Padding bits are ignored."""
         array = np.ascontiguousarray(array)
         if array.ndim != 2 or array.dtype != np.uint8:
             raise InputError(f"Packed codes are a uint8 matrix, not {array.dtype} {array.shape}.")
         dimensions = 8 * array.shape[1] if dimensions is None else dimensions
-        dimensions = check_integer("dimensions", dimensions, 1, MAX_DIMENSIONS)
+        codec = codec_for(dimensions, levels=2)
         used = np.packbits(np.ones(dimensions, bool))
         if array.shape[1] != len(used):
             raise InputError(f"{dimensions} bits pack to {len(used)} bytes, not {array.shape[1]}.")
         data = array & used if dimensions % 8 else array
-        return cls.unchecked(data, dimensions, 2, node_ids(ids, len(array)))
+        return cls.unchecked(data, codec, node_ids(ids, len(array)))
 
     def __len__(self) -> int:
         return len(self.data)
+
+    @property
+    def dimensions(self) -> int:
+        return self.codec.dimensions
+
+    @property
+    def levels(self) -> int | None:
+        return self.codec.levels
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -104,18 +98,15 @@ class Embedding(Tabular):
     @property
     def packed(self) -> np.ndarray:
         """``np.packbits(B > 0, axis=1)`` for binary codes, and bit planes for low-bit ones."""
-        if self.levels is None:
-            raise InputError("Float codes have no packed form. Use np.asarray(codes).")
-        return self.data
+        return self.codec.bytes_of(self.data)
 
     @property
     def kind(self) -> str:
-        return {None: "float", 2: "binary"}.get(self.levels, f"{self.levels}-level")
+        return self.codec.kind
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        if self.levels is None:
-            return np.array(self.data, dtype, copy=copy)
-        return np.asarray(packing.unpack(self.data, self.dimensions, self.levels), dtype)
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
+        values = self.codec.unpack(self.data)
+        return np.array(values, dtype, copy=copy if values is self.data else None)
 
     def __repr__(self) -> str:
         return f"Embedding({len(self):,} nodes, {self.dimensions} {self.kind} dimensions)"
@@ -132,7 +123,7 @@ class Embedding(Tabular):
 
     def take(self, rows: Any) -> "Embedding":
         """The codes in these rows."""
-        return self.unchecked(self.data[rows], self.dimensions, self.levels, self.ids[rows])
+        return self.unchecked(self.data[rows], self.codec, self.ids[rows])
 
     def select(self, ids: Any) -> "Embedding":
         """The codes of these ids."""
@@ -171,15 +162,13 @@ class Embedding(Tabular):
         if skip is not None:
             longest = np.count_nonzero((rows >= 0).any(axis=0))
             rows, distances = rows[:, :longest], distances[:, :longest]
-        return Hits(self.ids[rows], distances, rows, queries.ids)
+        return Hits.of_rows(self.ids, rows, distances, queries.ids)
 
-    def _scan(self, queries: "Embedding", allowed: Any, skip: Any) -> "Scan":
-        from nodebits.codes.exact import Scan
-
+    def _scan(self, queries: "Embedding", allowed: Any, skip: Any) -> Scan:
         rows = None if allowed is None else self.allowed_rows(allowed)
         codes = self.data if rows is None else self.data[rows]
         codes, wanted = np.ascontiguousarray(codes), np.ascontiguousarray(queries.data)
-        return Scan(codes, wanted, self.levels, rows, skip)
+        return Scan(codes, wanted, self.codec, rows, skip)
 
     def allowed_rows(self, allowed: Any) -> np.ndarray:
         """The ascending rows that a boolean mask or a collection of ids picks."""
@@ -195,13 +184,13 @@ class Embedding(Tabular):
         if not isinstance(queries, Embedding):
             values = np.atleast_2d(queries)
             if (
-                self.levels == 2
+                isinstance(self.codec, BinaryCodec)
                 and values.dtype == np.uint8
                 and values.shape[1] == self.bytes_per_node
             ):
                 return self.from_packed(values, self.dimensions)
             queries = Embedding(values, levels=self.levels)
-        if (queries.dimensions, queries.levels) != (self.dimensions, self.levels):
+        if queries.codec != self.codec:
             raise InputError(
                 f"The queries are {queries!r}, which cannot be compared with {self!r}."
             )
@@ -209,7 +198,7 @@ class Embedding(Tabular):
 
     def columns(self) -> dict[str, np.ndarray]:
         """The columns ``id``, ``x_0``, ``x_1`` and so on."""
-        values = np.empty(self.shape[::-1], np.float32 if self.levels is None else np.int8)
+        values = np.empty(self.shape[::-1], self.codec.value_type)
 
         def turn(rows: slice) -> None:  # a block at a time, so that it stays in cache
             values[:, rows] = np.asarray(self.take(rows)).T

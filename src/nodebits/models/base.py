@@ -1,25 +1,29 @@
-"""What every embedding method has in common: fitting, its fitted graph, links and saving."""
+"""What every method has in common. An estimator holds settings, and hands its other jobs on.
 
-import os
-from typing import Any, ClassVar, Self
+Its nodes are a ``Collection``, a ``Searcher`` answers questions, and ``saved_model`` saves it.
+"""
+
+from typing import ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from nodebits.codes.embedding import MAX_DIMENSIONS, Embedding
+from nodebits.codes.codecs import MAX_DIMENSIONS
+from nodebits.codes.embedding import Embedding
 from nodebits.codes.hits import Hits
+from nodebits.collection.encoding import Encoder
+from nodebits.collection.nodes import Collection
 from nodebits.errors import InputError, check_integer
 from nodebits.graph.core import Graph
-from nodebits.graph.table import Table, is_number, is_text
-from nodebits.io.archive import Archive, write_archive
+from nodebits.io.archive.zip_layout import Revision
+from nodebits.models.saved_model import save_model
+from nodebits.runtime.aliases import FilePath, Ids
 from nodebits.runtime.threads import single_threaded_blas
-from nodebits.search.recommend import recommend_links
-from nodebits.search.selection import matching_nodes
-
-_MOST_FILTER_COLUMNS = 64
+from nodebits.search.searcher import Searcher
 
 
-def as_graph(graph: Any) -> Graph:
+def as_graph(graph: object) -> Graph:
     """A Graph as it is, or one read from a NetworkX graph or PyTorch Geometric data."""
     if isinstance(graph, Graph):
         return graph
@@ -33,27 +37,18 @@ def as_graph(graph: Any) -> Graph:
     )
 
 
-def outline(graph: Graph, columns: list[str]) -> Graph:
-    """What a model keeps of a graph: edges, labels, names, and the used columns to filter by."""
-    kept = {}
-    if isinstance(graph.features, Table) and len(columns) <= _MOST_FILTER_COLUMNS:
-        kept = {name: graph.features[name] for name in columns}
-        kept = {name: c for name, c in kept.items() if is_number(c) or is_text(c)}
-    return graph.replace(features=Table(kept) if kept else None, edge_times=None, notes=[])
-
-
 class Estimator(BaseEstimator):
-    """What every fitted model offers: its codes, its graph, links and saving."""
+    """What every fitted model offers: its codes, its graph, searches and saving."""
 
-    state_classes: ClassVar[tuple[type, ...]] = ()
-    """The dataclasses that a saved model of this kind may hold."""
-    saved_attributes: ClassVar[tuple[str, ...]] = ()
+    saved_fields: ClassVar[dict[str, str]] = {}
+    """What fitting learns: for each key of the saved file, the attribute that holds it."""
 
     random_state: int | None
-    embedding_: Embedding
-    _reading: dict[str, Any]
+    collection_: Collection
     summary_: list[str]
     """What the method made of the features, and what it chose."""
+    mapped_file_: Revision | None = None
+    """The file that a loaded model's arrays are in."""
 
     def _generator(self) -> np.random.Generator:
         if self.random_state is not None:
@@ -66,52 +61,61 @@ class Estimator(BaseEstimator):
 
             raise NotFittedError(f"This {type(self).__name__} is not fitted. Call fit first.")
 
+    def _encoder(self) -> Encoder | None:
+        return None
+
+    @property
+    def embedding_(self) -> Embedding:
+        """The codes of the model's nodes."""
+        self._check_fitted()
+        return self.collection_.embedding
+
     @property
     def graph_(self) -> Graph:
-        """The fitted nodes' edges, labels and names."""
+        """The edges, labels and names of the model's nodes."""
         self._check_fitted()
-        if (graph := self._kept_graph()) is None:
-            raise InputError("This model was saved with codes only, so it has no edges or labels.")
-        return graph
+        return self.collection_.graph
 
-    def _kept_graph(self) -> Graph | None:
-        return getattr(self, "_graph", None)
+    def searcher(self) -> Searcher:
+        """Answers from the model as it is now, whatever is edited later."""
+        self._check_fitted()
+        return Searcher(self.collection_, self._encoder)
 
     def where(self, *rules: str, kind: str | None = None) -> np.ndarray:
         """A mask for ``allowed``: the nodes that pass rules such as "country=US", of a kind."""
-        return matching_nodes(self.graph_, rules, kind)
+        return self.searcher().where(rules, kind)
 
-    def links(self, ids: Any = None, k: int = 10, *, allowed: Any = None) -> Hits:
-        """The k nearest nodes that one id, several or every node is not yet linked to."""
-        return recommend_links(self.graph_, self.embedding_, ids, k, allowed)
+    def neighbors(
+        self,
+        ids: Ids | None = None,
+        k: int = 10,
+        *,
+        allowed: Ids | None = None,
+        rerank: int | None = None,
+        radius: float | None = None,
+        recall: float | None = None,
+    ) -> Hits:
+        """The k nodes most like one node, several or every node, by id or by name.
 
-    def save(self, path: str | os.PathLike[str], codes_only: bool = False) -> None:
+        Parameters
+        ----------
+        allowed : some ids, or a mask such as ``where`` gives, that limits the results
+        rerank : order this many of the nearest codes by their float vectors
+        radius : for one node, give every node within this distance in place of k
+        recall : search an approximate index that finds about this share of the nearest
+        """
+        searcher = self.searcher()
+        return searcher.answer(searcher.neighbor_finder(k, allowed, rerank, radius, recall), ids)
+
+    def links(self, ids: Ids | None = None, k: int = 10, *, allowed: Ids | None = None) -> Hits:
+        """The k nearest nodes that one node, several or every node is not yet linked to."""
+        searcher = self.searcher()
+        return searcher.answer(searcher.link_finder(k, allowed), ids)
+
+    def save(self, path: FilePath, codes_only: bool = False) -> None:
         """Write one file, atomically. ``codes_only`` keeps just the encoder and the codes."""
         self._check_fitted()
-        about = {"method": type(self).__name__, "parameters": self.get_params()}
-        about |= {"summary": self.summary_, "reading": self._reading}
-        parts = {
-            "about": about,
-            "embedding": self.embedding_,
-            "fitted": {name: getattr(self, name) for name in self.saved_attributes},
-        }
-        if not codes_only and (graph := self._kept_graph()) is not None:
-            about["edges"] = graph.edge_count
-            fields = dict(vars(graph))
-            parts |= {"names": fields["names"], "graph": fields | {"ids": None, "names": None}}
-            parts |= self._node_state()
-        write_archive(path, parts)
-
-    def _node_state(self) -> dict[str, Any]:
-        """Further parts with a row for each node."""
-        return {}
-
-    def restore(self, archive: Archive, embedding: Embedding, graph: Graph | None) -> None:
-        for name, value in archive.read("fitted", self.state_classes).items():
-            setattr(self, name, value)
-        about = archive.read("about")
-        self.summary_, self._reading = about["summary"], about["reading"]
-        self.embedding_, self._graph = embedding, graph
+        save_model(self, path, codes_only)
 
 
 class Model(Estimator):
@@ -119,21 +123,23 @@ class Model(Estimator):
 
     dimensions: int
 
-    def fit(self, graph: Any, y: Any = None) -> Self:
+    def fit(self, graph: object, y: ArrayLike | None = None) -> Self:
         """Learn the encoder, and keep the graph's codes as ``embedding_``."""
         graph = as_graph(graph)
         check_integer("dimensions", self.dimensions, 1, MAX_DIMENSIONS)
         with single_threaded_blas():
-            self._fit(graph, y, self._generator())
-        self._reading = graph.reading
+            self.collection_, self.summary_ = self._fit(graph, y, self._generator())
         return self
 
-    def fit_transform(self, graph: Any, y: Any = None) -> Embedding:
+    def fit_transform(self, graph: object, y: ArrayLike | None = None) -> Embedding:
         return self.fit(graph, y).embedding_
 
-    def transform(self, graph: Any) -> Embedding:
+    def transform(self, graph: object) -> Embedding:
         """Codes for every node of a graph, in the space of the fitted ones."""
         raise NotImplementedError
 
-    def _fit(self, graph: Graph, y: Any, rng: np.random.Generator) -> None:
+    def _fit(
+        self, graph: Graph, y: ArrayLike | None, rng: np.random.Generator
+    ) -> tuple[Collection, list[str]]:
+        """The graph's nodes with their codes, and the summary."""
         raise NotImplementedError

@@ -4,7 +4,6 @@ import numpy as np
 
 from nodebits import evaluation
 from nodebits.codes.embedding import Embedding
-from nodebits.evaluation import metrics
 from nodebits.graph.core import Graph
 from nodebits.graph.ids import as_text, object_array
 from nodebits.graph.labels import class_targets, labelled_rows
@@ -59,19 +58,10 @@ def pair_distances(codes: Embedding, graph: Graph, rng: np.random.Generator) -> 
         [np.searchsorted(adjacency.indptr, entries, "right") - 1, adjacency.indices[entries]]
     )
     anyone = random_pairs(len(codes), _PAIRS, kind_numbers(graph.kinds), rng)
-    distances = []
-    for pairs in (linked, anyone[anyone[:, 0] != anyone[:, 1]]):
-        if codes.levels is None:
-            distances.append(
-                1
-                - (unit_rows(codes.data[pairs[:, 0]]) * unit_rows(codes.data[pairs[:, 1]])).sum(
-                    axis=1
-                )
-            )
-        else:
-            products = metrics.inner_products(codes, pairs)
-            distances.append((codes.dimensions - products) / 2 if codes.levels == 2 else -products)
-    return distances
+    return [
+        codes.codec.pair_distances(codes.data[pairs[:, 0]], codes.data[pairs[:, 1]])
+        for pairs in (linked, anyone[anyone[:, 0] != anyone[:, 1]])
+    ]
 
 
 def scores(codes: Embedding, graph: Graph, seed: int) -> list[str]:

@@ -16,7 +16,7 @@ from nodebits.evaluation import metrics
 from nodebits.graph.labels import class_targets
 from nodebits.graph.splits import split_rows
 from nodebits.io.atomic import replacing
-from nodebits.loading import method_class
+from nodebits.models.catalogue import method_class
 from nodebits.reproduce.published import SETTINGS, SHARES
 from nodebits.runtime import progress
 
@@ -117,7 +117,7 @@ class Jobs:
     @recorded
     def supervised(self, graph: str, method: str, aggregator: str, seed: int) -> float:
         from nodebits.baselines import GraphSAGE
-        from nodebits.models.hierarchical import HierarchicalClassifier
+        from nodebits.models.neural.hierarchical import HierarchicalClassifier
 
         settings: dict[str, Any] = {"aggregator": aggregator, "random_state": seed}
         if self.quick or graph == "ppi":

@@ -86,7 +86,7 @@ class ApproximateIndex:
 
     def _recall(self, rows: np.ndarray, bounds: np.ndarray) -> float:
         hits = self.neighbors(self.codes.ids[rows])
-        slack = 1e-6 * (self.codes.levels is None)
+        slack = self.codes.codec.rounding
         return float(np.mean((hits.rows >= 0) & (hits.distances <= bounds + slack)))
 
     def neighbors(self, ids: Any = None) -> Hits:
@@ -98,7 +98,7 @@ class ApproximateIndex:
         found = []
         for block in row_blocks(len(rows), _QUERIES_AT_ONCE) or [slice(0, 0)]:
             itself = np.arange(len(rows[block]) + 1), rows[block]
-            scan = Scan(self._data, codes.data[rows[block]], codes.levels, self._rows, itself)
+            scan = Scan(self._data, codes.data[rows[block]], codes.codec, self._rows, itself)
             lists = self._nearest_lists(rows[block], self.probes_)
             found.append(scan.nearest_in_lists(min(self.k, len(self._rows)), self._starts, lists))
         nearest, distances = (np.concatenate(parts) for parts in zip(*found, strict=True))
@@ -109,7 +109,7 @@ class ApproximateIndex:
                 exact.rows,
                 exact.distances,
             )
-        hits = Hits(codes.ids[nearest], distances, nearest, codes.ids[rows])
+        hits = Hits.of_rows(codes.ids, nearest, distances, codes.ids[rows])
         return hits[0] if np.isscalar(ids) else hits
 
     def describe(self) -> str:
@@ -127,9 +127,5 @@ def _cluster(sample: Embedding, count: int, seed: int) -> Embedding:
     settings = {"niter": 8, "spherical": True, "seed": seed, "min_points_per_centroid": 1}
     means = faiss.Kmeans(sample.dimensions, count, **settings)
     means.train(unit_rows(values))
-    if sample.levels is None:
-        return Embedding(means.centroids)
-    # Each centre gets the sample's shares of the magnitudes, so that none is longer than another.
-    sizes = np.quantile(np.abs(values), np.linspace(0, 1, sample.dimensions), method="nearest")
-    ranks = np.abs(means.centroids).argsort(axis=1).argsort(axis=1)
-    return Embedding(np.copysign(sizes[ranks], means.centroids), levels=sample.levels)
+    centres = sample.codec.from_floats(means.centroids, like=values)
+    return Embedding.unchecked(centres, sample.codec, np.arange(count))

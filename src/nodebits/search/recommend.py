@@ -10,9 +10,8 @@ from nodebits.codes.hits import Hits
 from nodebits.graph.core import Graph
 
 
-def recommend_links(graph: Graph, codes: Embedding, ids: Any, k: int, allowed: Any) -> Hits:
+def recommend_links(graph: Graph, codes: Embedding, k: int, allowed: Any, rows: np.ndarray) -> Hits:
     """In a graph with kinds, only nodes of another kind are recommended."""
-    rows = np.arange(len(codes)) if ids is None else codes.index.rows(ids)
     permitted = np.ones(len(codes), bool)
     if allowed is not None:
         permitted = np.isin(np.arange(len(codes)), codes.allowed_rows(allowed))
@@ -29,8 +28,7 @@ def recommend_links(graph: Graph, codes: Embedding, ids: Any, k: int, allowed: A
     for (queries, _), hits in zip(groups, results, strict=True):
         width = hits.rows.shape[1]
         found[queries, :width], distances[queries, :width] = hits.rows, hits.distances
-    hits = Hits(codes.ids[found], distances, found, codes.ids[rows])
-    return hits[0] if np.isscalar(ids) else hits
+    return Hits.of_rows(codes.ids, found, distances, codes.ids[rows])
 
 
 def _unlinked(graph: Graph, codes: Embedding, rows: np.ndarray, k: int, allowed: Any) -> Hits:

@@ -2,15 +2,13 @@
 
 import heapq
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from nodebits.codes.embedding import Embedding
+from nodebits.collection.nodes import ATTRIBUTE, Collection
 from nodebits.errors import InputError
-
-if TYPE_CHECKING:
-    from nodebits.graph.core import Graph
 
 
 def find_node(codes: Embedding, names: np.ndarray | None, wanted: str) -> int:
@@ -36,24 +34,26 @@ def find_node(codes: Embedding, names: np.ndarray | None, wanted: str) -> int:
     return rows[0] if rows else int(codes.index.rows(wanted)[0])
 
 
-def matching_nodes(graph: "Graph", rules: Sequence[str], kind: str | None = None) -> np.ndarray:
+def matching_nodes(nodes: Collection, rules: Sequence[str], kind: str | None = None) -> np.ndarray:
     """A mask of the nodes that pass every rule, such as ``country=US``, and are of the kind."""
     from nodebits.graph.filters import Condition
-    from nodebits.graph.table import Table, find_column
+    from nodebits.graph.table import find_column
 
-    columns = dict(graph.features.columns) if isinstance(graph.features, Table) else {}
-    for role, values in (("label", graph.labels), ("name", graph.names), ("kind", graph.kinds)):
-        if values is not None:
-            columns |= {graph.reading.get(role, role): values}
-            columns.setdefault(role, values)
-    mask = np.ones(graph.node_count, bool)
+    nodes.check_has_graph()
+    columns = {name: ATTRIBUTE + name for name in nodes.names_after(ATTRIBUTE)}
+    for role in ("label", "name", "kind"):
+        if f"{role}s" in nodes.column_names:
+            columns[nodes.reading.get(role) or role] = f"{role}s"
+            columns.setdefault(role, f"{role}s")
+    mask = np.ones(len(nodes), bool)
     if kind is not None:
-        if graph.kinds is None or kind not in graph.kinds:
-            known = "one kind" if graph.kinds is None else " and ".join(dict.fromkeys(graph.kinds))
+        if (kinds := nodes.column("kinds")) is None or kind not in kinds:
+            known = "one kind" if kinds is None else " and ".join(dict.fromkeys(kinds))
             raise InputError(f"No node is of the kind {kind!r}. This graph has {known}.")
-        mask &= graph.kinds == kind
+        mask &= kinds == kind
     for condition in map(Condition.parse, [rules] if isinstance(rules, str) else rules):
-        mask &= condition.holds(columns[find_column(condition.column, list(columns), "The model")])
+        name = find_column(condition.column, list(columns), "The model")
+        mask &= condition.holds(nodes.values(columns[name]))
     if not mask.any():
         raise InputError(f"No node passes the filter {', '.join(rules)}.")
     return mask

@@ -8,18 +8,20 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from nodebits.codes.embedding import MAX_DIMENSIONS, Embedding
+from nodebits.codes.codecs import MAX_DIMENSIONS, BinaryCodec, FloatCodec
+from nodebits.codes.embedding import Embedding
+from nodebits.collection.nodes import Collection
 from nodebits.errors import InputError, check_integer, check_number, import_extra
 from nodebits.features.algebra import random_frame
 from nodebits.features.encoder import FeatureEncoder
 from nodebits.features.projection import Projection, is_mostly_zero
+from nodebits.features.source import Source
 from nodebits.graph.core import Graph
 from nodebits.graph.ids import IdIndex
 from nodebits.graph.labels import known_classes, labelled_rows
 from nodebits.graph.splits import split_rows
 from nodebits.graph.table import place_rows
-from nodebits.models.base import Estimator, as_graph, outline
-from nodebits.models.pipeline import SOURCE_CLASSES, Source
+from nodebits.models.base import Estimator, as_graph
 from nodebits.runtime.blocks import map_rows, sample_rows
 from nodebits.runtime.threads import single_threaded_blas
 
@@ -35,15 +37,14 @@ def reachable_rows(graph: Graph, rows: np.ndarray) -> np.ndarray:
 
 
 class Classifier(Estimator):
-    state_classes: ClassVar[tuple[type, ...]] = SOURCE_CLASSES
-    saved_attributes: ClassVar[tuple[str, ...]] = (
-        "source_",
-        "classes_",
-        "multi_label_",
-        "weights_",
-        "planes_",
-        "history_",
-    )
+    saved_fields: ClassVar[dict[str, str]] = {
+        "source": "source_",
+        "classes": "classes_",
+        "multi_label": "multi_label_",
+        "weights": "weights_",
+        "planes": "planes_",
+        "history": "history_",
+    }
 
     hidden: int
     epochs: int
@@ -65,7 +66,7 @@ class Classifier(Estimator):
         components that hold a training node, so separate test graphs have no influence.
         """
         import_extra("torch", "neural")
-        from nodebits.models.training import Trainer
+        from nodebits.models.neural.training import Trainer
 
         graph, rng = as_graph(graph), self._generator()
         check_integer("hidden", self.hidden, 1, MAX_DIMENSIONS)
@@ -97,9 +98,7 @@ class Classifier(Estimator):
         known[rows] = rows
         labels = _labels(graph).astype(np.float32) if self.multi_label_ else _labels(graph)
         self._fitted_on = graph.replace(labels=place_rows(labels, known))
-        self._graph = outline(self._fitted_on, self.source_.features.single_names)
-        self._reading = graph.reading
-        self.__dict__.pop("embedding_", None)
+        self.__dict__.pop("collection_", None)
         best = max(self.history_, key=lambda epoch: epoch["micro_f1"])
         self.summary_ = [
             *self.source_.features.describe(),
@@ -188,7 +187,7 @@ class Classifier(Estimator):
         torch = import_extra("torch", "neural")
         from scipy.special import expit, softmax
 
-        from nodebits.models.training import Trainer
+        from nodebits.models.neural.training import Trainer
 
         graph, trainer = as_graph(graph), Trainer(self.device, 0)
         with trainer.seeded():
@@ -220,17 +219,18 @@ class Classifier(Estimator):
         graph = as_graph(graph)
         states, _ = self._outputs(graph)
         if not (self.binary if binary is None else binary):
-            return Embedding.unchecked(states, self.hidden, None, graph.ids)
+            return Embedding.unchecked(states, FloatCodec(self.hidden), graph.ids)
         packed = map_rows(
             lambda block: np.packbits(block @ self.planes_[:-1] + self.planes_[-1] > 0, axis=1),
             states,
         )
-        return Embedding.unchecked(packed, self.hidden, 2, graph.ids)
+        return Embedding.unchecked(packed, BinaryCodec(self.hidden), graph.ids)
 
     @cached_property
-    def embedding_(self) -> Embedding:  # type: ignore[override]
-        """The fitted graph's codes, computed when they are first needed."""
-        return self.transform(self._fitted_on)
+    def collection_(self) -> Collection:  # type: ignore[override]
+        """The fitted graph's nodes, whose codes are computed when they are first needed."""
+        graph, attributes = self._fitted_on, self.source_.features.single_names
+        return Collection.of_codes(graph, self.transform(graph), attributes)
 
 
 def _labels(graph: Graph) -> np.ndarray:

@@ -1,17 +1,22 @@
 """BANE, from Yang et al., "Discrete embedding for attributed graphs", section 4.1."""
 
+from collections.abc import Callable
 from functools import partial
 from math import comb
-from typing import Any
+from typing import ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from nodebits.codes.codecs import codec_for
 from nodebits.errors import check_choice, check_integer, check_number
 from nodebits.features.algebra import gram, ridge_solve
 from nodebits.features.propagation import MAX_HOPS, HopMix
+from nodebits.features.source import fit_published_source, source_bytes
 from nodebits.graph.core import Graph
 from nodebits.kernels.dense import to_float
-from nodebits.models.pipeline import TRAINING_ROWS, Pipeline, PipelineModel, project_as_published
+from nodebits.models.inductive import Fitted, InductiveModel, Settings
+from nodebits.models.pipeline import TRAINING_ROWS, Pipeline
 from nodebits.models.quantisers import (
     DescentQuantiser,
     LinearQuantiser,
@@ -21,6 +26,7 @@ from nodebits.models.quantisers import (
 )
 from nodebits.runtime import progress
 from nodebits.runtime.blocks import sample_rows, sum_rows
+from nodebits.runtime.node_bytes import FeatureWidth, NodeBytes
 
 _START_RIDGE = 1e-6  # relative to the mean of P'P's diagonal
 
@@ -31,7 +37,7 @@ def weisfeiler_lehman_mix(hops: int, gamma: float) -> HopMix:
     return HopMix(np.array([weights]))
 
 
-class BANE(PipelineModel):
+class BANE(InductiveModel):
     """Binarized attributed network embedding.
 
     Minimises ``|P - BZ|^2 / 2 + alpha |Z|^2 / 2`` over B in {-1, +1}^(n x d), where
@@ -53,7 +59,10 @@ class BANE(PipelineModel):
     objective_history_ : the objective on the training rows, at the start and after each round
     """
 
-    saved_attributes = ("pipeline_", "objective_history_")
+    saved_fields: ClassVar[dict[str, str]] = {
+        "encoder": "encoder_",
+        "objective_history": "objective_history_",
+    }
 
     def __init__(
         self,
@@ -77,12 +86,17 @@ class BANE(PipelineModel):
         self.sweeps = sweeps
         self.random_state = random_state
 
-    def candidates(self) -> list[dict[str, Any]]:
+    def candidates(self) -> list[Settings]:
         """The settings that ``tune`` tries."""
         pairs = [(1, 0.2), (1, 0.5), (2, 0.4), (2, 0.7), (4, 0.5), (4, 0.7), (4, 0.9), (8, 0.9)]
         return [{"hops": hops, "gamma": gamma} for hops, gamma in pairs]
 
-    def _fit(self, graph: Graph, y: Any, rng: np.random.Generator) -> None:
+    def node_bytes(self, features: FeatureWidth) -> NodeBytes:
+        projected, propagated = source_bytes(check_integer("rank", self.rank, 1), features)
+        codec = codec_for(self.dimensions, 2 if self.binary else None)
+        return NodeBytes(propagated, 2 * projected, codec.row_bytes)
+
+    def _learn(self, graph: Graph, y: ArrayLike | None, rng: np.random.Generator) -> Fitted:
         hops = check_integer("hops", self.hops, 0, MAX_HOPS)
         mix = weisfeiler_lehman_mix(hops, check_number("gamma", self.gamma, 0, 1))
         check_number("alpha", self.alpha, 0, 1e12)
@@ -90,13 +104,14 @@ class BANE(PipelineModel):
         for name in ("rank", "rounds", "sweeps"):
             check_integer(name, getattr(self, name), 1, 4096)
 
-        source, projected = project_as_published(graph, self.rank, rng)
+        source, projected = fit_published_source(graph, self.rank, rng)
         mixed, messages = mix.apply(graph, projected)
         proximity = to_float(mixed[sample_rows(graph.node_count, TRAINING_ROWS, rng)])
         codes = rng.integers(2, size=(len(proximity), self.dimensions), dtype=np.int8) * 2 - 1
         quantiser = self.factorise(proximity, codes.astype(np.float32))
         pipeline = Pipeline([source], mix, quantiser, self.dimensions, graph.directed)
-        self._keep(pipeline, graph, projected, (mixed, messages))
+        encoded = pipeline.encode_projected(graph, projected, (mixed, messages))
+        return Fitted(pipeline, encoded, pipeline.describe())
 
     def factorise(
         self, proximity: np.ndarray, codes: np.ndarray
@@ -124,7 +139,7 @@ class BANE(PipelineModel):
         start, factors = start.astype(np.float32), factors.astype(np.float32)
         return DescentQuantiser(start, factors, bit_coupling(factors), self.sweeps)
 
-    def _code_step(self, factors: np.ndarray) -> Any:
+    def _code_step(self, factors: np.ndarray) -> Callable[..., np.ndarray]:
         if not self.binary:
             return partial(_real_step, _least_squares(factors))
         return partial(_binary_step, factors.astype(np.float32), bit_coupling(factors), self.sweeps)

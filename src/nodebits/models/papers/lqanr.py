@@ -1,24 +1,28 @@
 """LQANR, from Yang et al., "Discrete embedding for attributed graphs", section 4.2."""
 
 from functools import partial
-from typing import Any
+from typing import ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from nodebits.codes.embedding import LEVELS
+from nodebits.codes.codecs import LEVELS, codec_for
 from nodebits.errors import check_choice, check_integer, check_number
 from nodebits.features.algebra import ridge_solve
 from nodebits.features.propagation import MAX_HOPS, HopMix, Walk, directions, sample_hops
+from nodebits.features.source import fit_published_source, source_bytes
 from nodebits.graph.core import Graph
-from nodebits.models.pipeline import TRAINING_ROWS, Pipeline, PipelineModel, project_as_published
+from nodebits.models.inductive import Fitted, InductiveModel, Settings
+from nodebits.models.pipeline import TRAINING_ROWS, Pipeline
 from nodebits.models.quantisers import AdmmQuantiser, admm, code_moments
 from nodebits.runtime import progress
 from nodebits.runtime.blocks import sample_rows, sum_rows
+from nodebits.runtime.node_bytes import FeatureWidth, NodeBytes
 
 _FEWEST_ROWS = 4096  # each training row holds every hop, so LQANR samples fewer than BANE
 
 
-class LQANR(PipelineModel):
+class LQANR(InductiveModel):
     """Low-bit quantisation for attributed network representation.
 
     Minimises ``sum_k a_k |P_k - B Z_k|^2 + beta sum_k |Z_k|^2``, where ``P_k = S^k X`` for
@@ -43,7 +47,11 @@ class LQANR(PipelineModel):
     objective_history_ : the objective on the training rows after each round; it may rise
     """
 
-    saved_attributes = ("pipeline_", "hop_weights_", "objective_history_")
+    saved_fields: ClassVar[dict[str, str]] = {
+        "encoder": "encoder_",
+        "hop_weights": "hop_weights_",
+        "objective_history": "objective_history_",
+    }
 
     def __init__(
         self,
@@ -69,11 +77,17 @@ class LQANR(PipelineModel):
         self.steps = steps
         self.random_state = random_state
 
-    def candidates(self) -> list[dict[str, Any]]:
+    def candidates(self) -> list[Settings]:
         """The settings that ``tune`` tries."""
         return [{"hops": hops, "r": r} for hops in (1, 2, 5) for r in (1.4, 5, 20)]
 
-    def _fit(self, graph: Graph, y: Any, rng: np.random.Generator) -> None:
+    def node_bytes(self, features: FeatureWidth) -> NodeBytes:
+        projected, propagated = source_bytes(check_integer("rank", self.rank, 1), features)
+        code = codec_for(self.dimensions, self.levels).row_bytes
+        messages = 2 * self.dimensions
+        return NodeBytes(max(propagated, messages), projected + messages, code)
+
+    def _learn(self, graph: Graph, y: ArrayLike | None, rng: np.random.Generator) -> Fitted:
         check_choice("levels", self.levels, LEVELS)
         check_integer("hops", self.hops, 0, MAX_HOPS)
         check_number("r", self.r, 1.001, 1e6)
@@ -83,7 +97,7 @@ class LQANR(PipelineModel):
         for name in ("rank", "rounds", "steps"):
             check_integer(name, getattr(self, name), 1, 4096)
 
-        source, projected = project_as_published(graph, self.rank, rng)
+        source, projected = fit_published_source(graph, self.rank, rng)
         walks = [Walk(adjacency) for adjacency in directions(graph)]
         rows = sample_rows(
             graph.node_count, min(max(40 * self.dimensions, _FEWEST_ROWS), TRAINING_ROWS), rng
@@ -100,8 +114,9 @@ class LQANR(PipelineModel):
             solve, (rho * inverse).astype(np.float32), self.levels, self.steps
         )
         pipeline = Pipeline([source], mix, quantiser, self.dimensions, graph.directed)
-        self._keep(pipeline, graph, projected)
-        self.summary_.append(f"Hop weights: {', '.join(f'{a:.2f}' for a in self.hop_weights_)}.")
+        weights = ", ".join(f"{weight:.2f}" for weight in self.hop_weights_)
+        summary = [*pipeline.describe(), f"Hop weights: {weights}."]
+        return Fitted(pipeline, pipeline.encode_projected(graph, projected), summary)
 
     def factorise(
         self, hops: np.ndarray, codes: np.ndarray

@@ -1,13 +1,13 @@
 """Soni, Bhambhani and Khapra, "Network embedding using hierarchical feature aggregation"."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from nodebits.errors import check_choice, check_integer
 from nodebits.features.rings import EXACT_RING_EDGES, RingMeans, RingSampler
 from nodebits.graph.core import Graph
-from nodebits.models.classifier import Classifier
+from nodebits.models.neural.classifier import Classifier
 
 AGGREGATORS = ("mean", "gcn")
 _FEW_LABELS = 1600  # regularisation is strongest up to here, and then fades
@@ -38,8 +38,10 @@ class HierarchicalClassifier(Classifier):
     random_state : the seed
     """
 
-    state_classes = (*Classifier.state_classes, RingSampler)
-    saved_attributes = (*Classifier.saved_attributes, "sampler_", "label_count_")
+    saved_fields: ClassVar[dict[str, str]] = Classifier.saved_fields | {
+        "sampler": "sampler_",
+        "label_count": "label_count_",
+    }
 
     def __init__(
         self,
@@ -106,7 +108,7 @@ class HierarchicalClassifier(Classifier):
     def _network(self, inputs: RingMeans | None) -> Any:
         import torch
 
-        from nodebits.models.ring_network import RingNetwork
+        from nodebits.models.neural.ring_network import RingNetwork
 
         tied = self.refined and self.label_count_ < _MANY_LABELS
         dropout = 0.5 * self._scarcity() ** 0.5 if self.dropout is None else self.dropout
@@ -120,7 +122,7 @@ class HierarchicalClassifier(Classifier):
         return min(_FEW_LABELS / self.label_count_, 1) if self.label_count_ < _MANY_LABELS else 0
 
     def _schedule(self, count: int) -> Any:
-        from nodebits.models.training import Schedule
+        from nodebits.models.neural.training import Schedule
 
         basics = (
             self.epochs,

@@ -12,9 +12,10 @@ from scipy.special import expit
 
 from nodebits.features.algebra import eigen, gram, random_frame
 from nodebits.features.propagation import HopMix, neighbour_counts
+from nodebits.features.source import Source
 from nodebits.graph.core import Graph
 from nodebits.graph.splits import edge_pairs, kind_numbers, random_pairs, without_pairs
-from nodebits.models.pipeline import Source, reproject
+from nodebits.models.pipeline import reproject
 from nodebits.models.quantisers import DEGREE_COLUMNS, LinkQuantiser, link_inputs
 from nodebits.runtime import progress
 from nodebits.runtime.blocks import map_rows, sample_rows, sum_rows

@@ -1,0 +1,1 @@
+"""What a model keeps for each node, and edits to it."""

@@ -1,0 +1,127 @@
+"""A model's edges: a matrix, and the entries that have been written since it was built."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from nodebits.io.archive.reader import SavedMatrix
+from nodebits.runtime.saved_forms import saved_as
+
+if TYPE_CHECKING:
+    import scipy.sparse as sp
+
+_ENTRIES_AT_ONCE = 2**24
+
+
+@saved_as("entries", "sources targets weights is_new")
+@dataclass(frozen=True)
+class Entries:
+    """Weights for pairs of rows. An undirected edge has an entry in each direction."""
+
+    sources: np.ndarray
+    targets: np.ndarray
+    weights: np.ndarray
+    is_new: np.ndarray
+    """Whether the pair had no edge before."""
+
+
+def _keys(sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    return sources.astype(np.int64) << 32 | targets
+
+
+@dataclass(frozen=True, eq=False)
+class KeptEdges:
+    """Only ``matrix`` costs a pass over all edges, and, if they are directed, finding incoming."""
+
+    base: "sp.csr_array | SavedMatrix"
+    directed: bool
+    node_count: int
+    written: tuple[Entries, ...] = ()
+
+    @property
+    def edge_count(self) -> int:
+        added = sum(int(np.count_nonzero(entries.is_new)) for entries in self.written)
+        return (int(self.base.indptr[-1]) + added) // (1 if self.directed else 2)
+
+    @cached_property
+    def _latest(self) -> tuple[np.ndarray, np.ndarray]:
+        """The sorted keys of the written pairs, and the last weight of each."""
+        newest_first = self.written[::-1]
+        keys = [np.empty(0, np.int64), *(_keys(e.sources, e.targets) for e in newest_first)]
+        weights = [np.empty(0, np.float32), *(entries.weights for entries in newest_first)]
+        distinct, first = np.unique(np.concatenate(keys), return_index=True)
+        return distinct, np.concatenate(weights)[first]
+
+    @cached_property
+    def matrix(self) -> "sp.csr_array":
+        import scipy.sparse as sp
+
+        from nodebits.graph.csr import as_csr
+
+        base = self.base.loaded if isinstance(self.base, SavedMatrix) else self.base
+        if not self.written:
+            return base
+        shape, (keys, weights) = (self.node_count,) * 2, self._latest
+        offsets = np.pad(base.indptr, (0, self.node_count - base.shape[0]), "edge")
+        base = sp.csr_array((base.data, base.indices, offsets), shape)
+        pairs = ((keys >> 32).astype(np.int32), keys.astype(np.int32))
+        replaced = sp.csr_array((self._base_weights(*pairs), pairs), shape)
+        if replaced.count_nonzero():
+            base = base - replaced
+        return as_csr(base + sp.csr_array((weights, pairs), shape), "The adjacency")
+
+    def _base_spans(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Where each row's entries start and stop. A later node has none in the base."""
+        last = self.base.shape[0]
+        return self.base.indptr[np.minimum(rows, last)], self.base.indptr[
+            np.minimum(rows + 1, last)
+        ]
+
+    def _base_data(self, places: np.ndarray) -> np.ndarray:
+        data = self.base.data
+        return np.ones(len(places), np.float32) if data is None else data[places]
+
+    def _base_weights(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """A binary search in each pair's row, for all pairs in step."""
+        low, stop = (bound.astype(np.int64) for bound in self._base_spans(sources))
+        high = stop.copy()
+        while len(active := np.flatnonzero(low < high)):
+            middle = (low[active] + high[active]) // 2
+            is_below = self.base.indices[middle] < targets[active]
+            low[active[is_below]], high[active[~is_below]] = middle[is_below] + 1, middle[~is_below]
+        found = np.flatnonzero(low < stop)
+        found = found[self.base.indices[low[found]] == targets[found]]
+        weights = np.zeros(len(sources), np.float32)
+        weights[found] = self._base_data(low[found])
+        return weights
+
+    def weights(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """Each pair's weight, or 0 where it has no edge."""
+        weights, wanted = self._base_weights(sources, targets), _keys(sources, targets)
+        keys, latest = self._latest
+        is_written = np.isin(wanted, keys)
+        weights[is_written] = latest[np.searchsorted(keys, wanted[is_written])]
+        return weights
+
+    def _base_entries_into(self, rows: np.ndarray) -> np.ndarray:
+        """The places of the base's entries that end at these rows."""
+        is_wanted = np.zeros(self.node_count, bool)
+        is_wanted[rows] = True
+        starts = range(0, len(self.base.indices) or 1, _ENTRIES_AT_ONCE)
+        blocks = (self.base.indices[start : start + _ENTRIES_AT_ONCE] for start in starts)
+        return np.concatenate(
+            [np.flatnonzero(is_wanted[b]) + start for b, start in zip(blocks, starts, strict=True)]
+        )
+
+    def degrees(self, rows: np.ndarray) -> np.ndarray:
+        """How many edges some distinct rows have, in either direction."""
+        starts, stops = self._base_spans(rows)
+        ends = [np.empty(0, np.int32), *(e.sources[e.is_new] for e in self.written)]
+        if self.directed:
+            ends += [entries.targets[entries.is_new] for entries in self.written]
+            ends.append(self.base.indices[self._base_entries_into(rows)])
+        further = np.sort(np.concatenate(ends))
+        counts = np.searchsorted(further, rows, "right") - np.searchsorted(further, rows, "left")
+        return stops - starts + counts

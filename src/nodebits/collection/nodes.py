@@ -1,0 +1,232 @@
+"""The nodes that a model holds: their codes, ids, labels, columns, edges and encoder's state."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from nodebits.codes.codecs import Codec
+from nodebits.codes.embedding import Embedding
+from nodebits.collection.encoding import Encoded, State
+from nodebits.collection.kept_edges import Entries, KeptEdges
+from nodebits.errors import InputError
+from nodebits.graph.ids import IdIndex, as_text, is_blank, join_ids, object_array
+from nodebits.io.archive.reader import SavedArray
+from nodebits.runtime.saved_forms import saved_as
+
+if TYPE_CHECKING:
+    from nodebits.graph.core import Graph
+
+Stored: TypeAlias = np.ndarray | SavedArray
+CODES, ROLES = "codes", ("labels", "names", "kinds")
+ATTRIBUTE, STATE = "attribute:", "state:"
+"""How the names of the user's own columns, and of the encoder's, begin."""
+_MOST_ATTRIBUTES = 64
+
+
+@saved_as("patch", "rows values")
+@dataclass(frozen=True)
+class Patch:
+    rows: np.ndarray
+    values: np.ndarray
+
+
+@saved_as("change", "ids patches entries")
+@dataclass(frozen=True, eq=False)
+class Change:
+    """One edit: nodes that follow the earlier ones, and values and edges for any rows."""
+
+    ids: np.ndarray
+    patches: dict[str, Patch]
+    entries: Entries
+
+
+@dataclass(frozen=True, eq=False)
+class Collection:
+    """A base, and the changes since. It is never altered: an edit gives another Collection.
+
+    So reading one is safe beside a writer, and what a read joins and caches changes no result.
+    """
+
+    codec: Codec
+    base_ids: Stored
+    base_columns: Mapping[str, Stored]
+    kept_edges: KeptEdges | None
+    """None in a model that was saved with codes only."""
+    reading: dict[str, Any]
+    """The options of ``read_graph`` that read a later file as the first was read."""
+    changes: tuple[Change, ...] = ()
+
+    @classmethod
+    def of_graph(
+        cls, graph: "Graph", codec: Codec, encoded: Encoded, attributes: list[str]
+    ) -> "Collection":
+        """A graph's nodes, with those ``attributes`` that filters can use."""
+        columns = encoded_columns(encoded) | described_columns(graph, attributes)
+        edges = KeptEdges(graph.adjacency, graph.directed, graph.node_count)
+        return cls(codec, graph.ids, columns, edges, graph.reading)
+
+    @classmethod
+    def of_codes(cls, graph: "Graph", codes: Embedding, attributes: list[str]) -> "Collection":
+        """As ``of_graph``, for a method that keeps no state for a node."""
+        return cls.of_graph(graph, codes.codec, Encoded(codes.data, {}), attributes)
+
+    def __len__(self) -> int:
+        return len(self.base_columns[CODES]) + sum(len(change.ids) for change in self.changes)
+
+    def check_has_graph(self) -> KeptEdges:
+        if self.kept_edges is None:
+            raise InputError(
+                "This model was saved with codes only, so it has no edges, labels or columns. "
+                "Embed again without --codes-only."
+            )
+        return self.kept_edges
+
+    @property
+    def edges(self) -> KeptEdges:
+        return self.check_has_graph()
+
+    @cached_property
+    def ids(self) -> np.ndarray:
+        added = [change.ids for change in self.changes if len(change.ids)]
+        return join_ids([loaded(self.base_ids), *added]) if added else loaded(self.base_ids)
+
+    @cached_property
+    def embedding(self) -> Embedding:
+        return Embedding.unchecked(self.values(CODES), self.codec, self.ids)
+
+    @cached_property
+    def graph(self) -> "Graph":
+        """The edges, labels, names and kinds, with the columns that filters use as features."""
+        from nodebits.graph.core import Graph
+        from nodebits.graph.table import Table
+
+        attributes = {name: self.values(ATTRIBUTE + name) for name in self.names_after(ATTRIBUTE)}
+        return Graph.unchecked(
+            adjacency=self.edges.matrix,
+            directed=self.edges.directed,
+            ids=self.ids,
+            features=Table(attributes) if attributes else None,
+            reading=self.reading,
+            **{role: self.column(role) for role in ROLES},
+        )
+
+    @property
+    def state(self) -> State:
+        return {name: self.values(STATE + name) for name in self.names_after(STATE)}
+
+    @cached_property
+    def column_names(self) -> list[str]:
+        patched = [name for change in self.changes for name in change.patches]
+        return list(dict.fromkeys([*self.base_columns, *patched]))
+
+    def names_after(self, prefix: str) -> list[str]:
+        return [name.removeprefix(prefix) for name in self.column_names if name.startswith(prefix)]
+
+    def column(self, name: str) -> np.ndarray | None:
+        """Every node's value, such as its label, or None if the model has no such column."""
+        return self.values(name) if name in self.column_names else None
+
+    @cached_property
+    def _joined_columns(self) -> dict[str, np.ndarray]:
+        return {}
+
+    def values(self, name: str) -> np.ndarray:
+        """Every node's value in a column that the model has."""
+        if name not in self._joined_columns:
+            pieces = [(p.rows, p.values) for c in self.changes if (p := c.patches.get(name))]
+            base = loaded(self.base_columns[name]) if name in self.base_columns else None
+            if base is not None and not pieces and len(base) == len(self):
+                return base
+            first = [] if base is None else [(slice(len(base)), base)]
+            self._joined_columns[name] = _laid_over([*first, *pieces], len(self), name)
+        return self._joined_columns[name]
+
+    def take(self, name: str, rows: np.ndarray) -> np.ndarray:
+        """A column's values in some distinct rows, at a cost that does not follow its length."""
+        pieces: list[tuple[np.ndarray | slice, np.ndarray]] = []
+        if name in self.base_columns:
+            inside = np.flatnonzero(rows < len(self.base_columns[CODES]))
+            pieces.append((inside, self.base_columns[name][rows[inside]]))
+        index = IdIndex(rows.astype(np.int64))
+        for patch in (change.patches[name] for change in self.changes if name in change.patches):
+            places = index.find(patch.rows)
+            pieces.append((places[places >= 0], patch.values[places >= 0]))
+        return _laid_over(pieces, len(rows), name)
+
+    @cached_property
+    def _base_index(self) -> IdIndex:
+        return IdIndex(loaded(self.base_ids))
+
+    def find(self, ids: np.ndarray) -> np.ndarray:
+        """Each id's row, or -1."""
+        rows = self._base_index.find(ids)
+        if added := [change.ids for change in self.changes if len(change.ids)]:
+            later = IdIndex(join_ids(added)).find(ids)
+            rows = np.where(later >= 0, later + len(self.base_columns[CODES]), rows)
+        return rows
+
+    def changed(self, change: Change) -> "Collection":
+        edges = replace(
+            self.edges,
+            node_count=len(self) + len(change.ids),
+            written=(*self.edges.written, change.entries),
+        )
+        after = replace(self, kept_edges=edges, changes=(*self.changes, change))
+        if "_base_index" in vars(self):
+            vars(after)["_base_index"] = self._base_index
+        return after
+
+    def compacted(self, replacements: dict[str, np.ndarray] | None = None) -> "Collection":
+        """The same nodes as a base with no changes, and with some columns replaced."""
+        given = replacements or {}
+        columns = {
+            name: given[name] if name in given else self.values(name) for name in self.column_names
+        }
+        edges = self.kept_edges and KeptEdges(self.edges.matrix, self.edges.directed, len(self))
+        return replace(self, base_ids=self.ids, base_columns=columns, kept_edges=edges, changes=())
+
+    def codes_only(self) -> "Collection":
+        return Collection(self.codec, self.ids, {CODES: self.values(CODES)}, None, self.reading)
+
+
+def loaded(column: Stored) -> np.ndarray:
+    return column.loaded if isinstance(column, SavedArray) else column
+
+
+def encoded_columns(encoded: Encoded) -> dict[str, np.ndarray]:
+    return {CODES: encoded.codes} | {STATE + name: rows for name, rows in encoded.state.items()}
+
+
+def described_columns(graph: "Graph", attributes: list[str]) -> dict[str, np.ndarray]:
+    """The labels, names and kinds, and those ``attributes`` that hold numbers or text."""
+    from nodebits.graph.table import Table, is_number, is_text
+
+    columns = {role: values for role in ROLES if (values := getattr(graph, role)) is not None}
+    if isinstance(graph.features, Table) and len(attributes) <= _MOST_ATTRIBUTES:
+        given = {ATTRIBUTE + name: graph.features[name] for name in attributes}
+        columns |= {name: c for name, c in given.items() if is_number(c) or is_text(c)}
+    return columns
+
+
+def _laid_over(
+    pieces: list[tuple[np.ndarray | slice, np.ndarray]], count: int, name: str
+) -> np.ndarray:
+    """A column from (rows, values), of which later ones win. Rows that none names are empty."""
+    kind = np.result_type(*(values for _, values in pieces))
+    column, is_filled = np.empty((count, *pieces[0][1].shape[1:]), kind), np.zeros(count, bool)
+    for rows, values in pieces:
+        if kind.hasobject and not values.dtype.hasobject:  # numbers that join text become text
+            values = object_array(None if is_blank(v) else as_text(v) for v in values.tolist())
+        column[rows], is_filled[rows] = values, True
+    if not is_filled.all():
+        if kind.kind != "f":
+            column = column.astype(object if column.ndim == 1 else np.float32)
+        column[~is_filled] = None if column.dtype.hasobject else np.nan
+    if name == "labels" and column.dtype.hasobject:
+        from nodebits.graph.labels import as_labels
+
+        return as_labels(column, count)
+    return column

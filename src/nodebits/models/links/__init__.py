@@ -1,0 +1,1 @@
+"""The recipe for codes that say which links are likely."""

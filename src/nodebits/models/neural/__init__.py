@@ -1,0 +1,1 @@
+"""The supervised models that PyTorch trains."""

@@ -1,0 +1,1 @@
+"""The methods of "Discrete embedding for attributed graphs", as published."""
