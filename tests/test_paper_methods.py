@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import nodebits as nb
 from nodebits.codes.packing import level_values
 from nodebits.kernels.dense import to_fixed, to_float, unit_rows
-from nodebits.models.bane import weisfeiler_lehman_mix
+from nodebits.models.papers.bane import weisfeiler_lehman_mix
 
 
 @pytest.fixture(scope="module")
