@@ -26,7 +26,7 @@ from nodebits.large.cluster import cluster_runner
 from nodebits.runtime import progress
 from nodebits.runtime.row_stores import Sharded, cut
 from nodebits.runtime.runner import Call
-from nodebits.runtime.shards import gather_rows
+from nodebits.runtime.shards import gather_rows, map_shards
 
 NODES = 5000
 
@@ -264,6 +264,40 @@ def test_a_full_disk_loses_nothing(files, tmp_path, monkeypatch):
     assert contents(output) == earlier
     nb.embed(*files, output=output, memory="1MB")
     assert contents(output) == earlier
+
+
+@pytest.fixture
+def open_file_limit():
+    """Sets how many files this process may have open."""
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    yield lambda limit: resource.setrlimit(resource.RLIMIT_NOFILE, (limit, limits[1]))
+    resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+
+
+def test_a_job_takes_from_more_shards_than_files_may_be_open(tmp_path, open_file_limit):
+    rng, count = np.random.default_rng(0), 2048
+    ends, values = rng.integers(count, size=(2, 9000), dtype=np.int32), rng.random((count, 3), "f")
+    open_file_limit(256)
+    runner = folder.DiskRunner(tmp_path, 10**8)
+    sources, targets, rows = (
+        map_shards(np.copy, cut(part, runner, np.linspace(0, len(part), 261).astype(int)))
+        for part in (*ends, values)
+    )
+    hopped = Walk(edges_to_adjacency(sources, targets, None, count, False)).hop(rows)
+    expected = Walk(edges_to_adjacency(*ends, None, count, False)).hop(values)
+    assert np.array_equal(gather_rows(hopped), expected)
+
+
+def test_running_out_of_files_loses_no_work(tmp_path, open_file_limit):
+    with (
+        pytest.raises(nb.InputError, match=r"ulimit -n.*resumes"),
+        folder.work_folder(tmp_path / "m.nb", None, "key", 10**9) as runner,
+    ):
+        held = runner.run([Call(np.ones, 2)] * 130)
+        open_file_limit(128)
+        runner.run([Call(np.broadcast_arrays, *held)])
+    assert len(list(tmp_path.glob("*/*/*.done"))) == 130
 
 
 def test_refusals(cli, files, tmp_path, monkeypatch):

@@ -124,7 +124,8 @@ class ShardedAdjacency:
             for place, (item, span) in enumerate(zip(source.items, source.spans, strict=True)):
                 wanted = Call(_wanted, plan, span)
                 is_here = runner.home(place, len(source.items)) == here
-                pieces.append([item, wanted] if is_here else [Call(_take, item, wanted), None])
+                in_place = is_here and len(source.items) <= runner.most_open
+                pieces.append([item, wanted] if in_place else [Call(_take, item, wanted), None])
             matrix, neighbours = Call(_renumbered, plan, data), Call(_collect, pieces)
             jobs.append(Call(function, matrix, neighbours, *own, None))
         return Sharded(runner, runner.run(jobs), self.shards.bounds, source.empty)

@@ -6,14 +6,18 @@ longer needed is replaced by a marker, since every job that read it has finished
 """
 
 import copy
+import errno
 import hashlib
 import os
 import shutil
+import sys
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from nodebits import __version__
 from nodebits.errors import InputError, WriteError
@@ -23,10 +27,25 @@ from nodebits.io.atomic import remove_drafts, replacing
 from nodebits.io.reading.files import File
 from nodebits.large.sizes import PROGRAM_BYTES, format_size
 from nodebits.runtime import progress
-from nodebits.runtime.runner import Call, HeldResult, Runner, evaluate
+from nodebits.runtime.runner import Call, HeldResult, Runner, Shard, evaluate
 
 _LEAST_JOB_BYTES = 2**24
 _MARK = "made-by-nodebits"
+_OTHER_FILES = 48  # left for Python, the libraries and the inputs
+_FILES_FOR_A_SHARD = 2
+_SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.ENOMEM)
+
+
+def _most_open_shards() -> int:
+    """A memory-mapped file stays open, and a process may have only so many."""
+    if sys.platform == "win32":
+        return sys.maxsize
+    import resource
+
+    limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+    if limit == resource.RLIM_INFINITY:
+        return sys.maxsize
+    return max((limit - _OTHER_FILES) // _FILES_FOR_A_SHARD, 4)
 
 
 class _Stored(HeldResult):
@@ -38,6 +57,8 @@ class _Stored(HeldResult):
         try:
             value = Archive(self.path, trusted=self.is_ours).read("result", [Table, Tokens])
         except InputError as error:
+            if isinstance(cause := error.__cause__, OSError) and cause.errno in _SHORTAGES:
+                raise cause from None  # the file is sound, so the folder must be kept
             raise InputError(
                 f"The work folder {self.path.parent} was damaged, and has been removed. "
                 "Run the command again."
@@ -53,6 +74,7 @@ class DiskRunner(Runner):
         self.folder, self.memory, self.scratch = folder, memory, folder / "scratch"
         shutil.rmtree(self.scratch, ignore_errors=True)
         self.scratch.mkdir()
+        self.most_open = _most_open_shards()
         self._steps = 0
         self._unneeded: list[Path] = []
         self._is_saving = False
@@ -66,6 +88,9 @@ class DiskRunner(Runner):
         self._steps += 1
         return f"{self._steps:05}"
 
+    def _evaluate(self, job: Shard) -> Any:
+        return evaluate(job, _Stored.open, self.most_open)
+
     def _finish(self, jobs: Sequence[Call]) -> list[_Stored]:
         step, results = self._next_step(), []
         for number, job in enumerate(jobs):
@@ -73,7 +98,7 @@ class DiskRunner(Runner):
             is_new = not path.exists() and not path.with_suffix(".used").exists()
             if is_new:
                 with progress.part(number, len(jobs)):
-                    write_archive(path, {"result": evaluate(job, _Stored.open)}, durable=False)
+                    write_archive(path, {"result": self._evaluate(job)}, durable=False)
             results.append(_Stored(path, is_new))
         return results
 
@@ -87,9 +112,9 @@ class DiskRunner(Runner):
         # A copy lets go of the file, of which only so many can be open.
         return [copy.deepcopy(result.open()) for result in self._finish(jobs)]
 
-    def stream(self, value: Any, pieces: list[slice]) -> Iterator[Any]:
+    def stream(self, shard: Shard, pieces: list[slice]) -> Iterator[np.ndarray]:
         self._is_saving = True  # what is streamed leaves no file, so it would be needed again
-        return map(evaluate(value, _Stored.open).__getitem__, pieces)
+        return map(self._evaluate(shard).__getitem__, pieces)
 
     def staged(self, write: Callable[[Path], None]) -> Path:
         path = self.folder / f"{self._next_step()}.parquet"
@@ -99,7 +124,7 @@ class DiskRunner(Runner):
         return path
 
 
-def fingerprint(files: list[File], job: Any) -> str:
+def fingerprint(files: list[File], job: object) -> str:
     """Differs if the version, the settings or any input file does."""
     stamps = [
         (str(path.resolve()), file.member, path.stat().st_size, path.stat().st_mtime_ns)
@@ -131,7 +156,9 @@ def work_folder(
         except (WriteError, OSError) as error:
             keep = any(folder.glob("*.done")) or any(folder.glob("*.parquet"))
             advice = f" Finished work is kept in {root}: the same command resumes it." * keep
-            raise WriteError(f"{error}{advice}") from error
+            if getattr(error, "errno", None) == errno.EMFILE:
+                advice = f" Allow more with ulimit -n.{advice}"
+            raise WriteError(f"{str(error).removesuffix('.')}.{advice}") from error
         except BaseException as error:
             keep = not isinstance(error, InputError)
             raise

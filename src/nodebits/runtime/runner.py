@@ -1,6 +1,9 @@
 """The contract between work on shards and whatever runs it: a work folder or a cluster."""
 
+import copy
+import sys
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -27,23 +30,38 @@ Shard: TypeAlias = HeldResult | Call | Rows
 """Some rows, or what stands for them in a job's arguments."""
 
 
-def evaluate(root: object, open_result: Callable[[Any], object]) -> Any:
-    """Make a tree's calls in this process. A branch that occurs twice is evaluated once."""
-    return _evaluate(root, open_result, {})
+def evaluate(
+    root: object, open_result: Callable[[Any], object], most_open: int = sys.maxsize
+) -> Any:
+    """Make a tree's calls in this process. A branch that occurs twice is evaluated once.
+
+    A list of over ``most_open`` items is made an item at a time. Each is copied, which lets go
+    of the held results that it came from.
+    """
+    return _Evaluation(open_result, most_open).value_of(root)
 
 
-def _evaluate(
-    node: object, open_result: Callable[[Any], object], known: dict[int, object]
-) -> object:
-    if type(node) is list:
-        return [_evaluate(item, open_result, known) for item in node]
-    if id(node) not in known:
-        if isinstance(node, Call):
-            arguments = [_evaluate(item, open_result, known) for item in node.arguments]
-            known[id(node)] = node.function(*arguments)
-        elif isinstance(node, HeldResult):
-            known[id(node)] = open_result(node)
-    return known.get(id(node), node)
+@dataclass
+class _Evaluation:
+    open_result: Callable[[Any], object]
+    most_open: int
+    known: dict[int, object] = field(default_factory=dict)
+
+    def value_of(self, node: object) -> object:
+        if type(node) is list:
+            if len(node) > self.most_open:
+                return list(map(self._detached_value_of, node))
+            return list(map(self.value_of, node))
+        if id(node) not in self.known:
+            if isinstance(node, Call):
+                self.known[id(node)] = node.function(*map(self.value_of, node.arguments))
+            elif isinstance(node, HeldResult):
+                self.known[id(node)] = self.open_result(node)
+        return self.known.get(id(node), node)
+
+    def _detached_value_of(self, node: object) -> object:
+        apart = _Evaluation(self.open_result, self.most_open, dict(self.known))
+        return copy.deepcopy(apart.value_of(node))
 
 
 class Runner:
@@ -52,6 +70,8 @@ class Runner:
     workers = 1
     memory: int
     """The bytes that one job may use."""
+    most_open = sys.maxsize
+    """How many shards one job may use in place. From more, it gets copies of what it takes."""
     scratch: Path | None = None
     """A folder that every job may spill to, if the jobs run on this machine."""
 

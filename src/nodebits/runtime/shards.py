@@ -25,7 +25,7 @@ from nodebits.runtime.row_stores import (
 from nodebits.runtime.rows import BLOCK_ROWS, Rows, join_rows, spans
 from nodebits.runtime.runner import Runner
 
-MAX_SHARDS = 512  # a job may open a file of each
+MAX_SHARDS = 512  # an exchange between all pairs of shards grows with the square of this
 
 
 def map_shards(function: Callable[..., Rows], *inputs: Input) -> Any:
