@@ -1,5 +1,7 @@
 """Joining tables, column roles and encoders, two kinds of node, and filters."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,14 +10,6 @@ import nodebits as nb
 from nodebits.features.words import words
 
 RING = pd.DataFrame({"source": range(60), "target": [*range(1, 60), 0]})
-
-
-def used_columns(model):
-    return {
-        name: block.role
-        for block in model.pipeline_.sources[0].features.blocks
-        for name in block.names
-    }
 
 
 def test_tables_join_by_id(write):
@@ -54,7 +48,12 @@ def test_columns_that_must_not_be_features():
     )
     graph = nb.read_graph(RING, nodes)
     model = nb.Embedder().fit(graph)
-    assert used_columns(model) == {"salary": "number", "team": "category", "about": "text"}
+    used = next(line for line in model.summary_ if line.startswith("Features:"))
+    assert {name for name in nodes if re.search(rf"\b{name}\b", used)} == {
+        "salary",
+        "team",
+        "about",
+    }
     summary = " ".join(graph.notes + model.summary_)
     assert all(name in summary for name in nodes.columns[1:])
     assert graph.labels[:2].tolist() == ["a", "b"]

@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from typer.models import OptionInfo
 from nodebits.cli.output import note, working
 
 if TYPE_CHECKING:
     from nodebits.graph.core import Graph
 
 
-def _column(purpose: str) -> Any:
+def _column(purpose: str) -> OptionInfo:
     return Option(metavar="COLUMN", help=purpose)
 
 
@@ -39,10 +40,10 @@ class Input:
     )
     exclude: Annotated[list[str] | None, _column("Leave out this feature. May be repeated.")] = None
     node_filter: Annotated[
-        list[str] | None, Option(metavar="RULE", help="Keep nodes with e.g. type=airport.")
+        list[str] | None, Option(metavar="RULE", help="Keep nodes with e.g. type=airport, or none.")
     ] = None
     edge_filter: Annotated[
-        list[str] | None, Option(metavar="RULE", help="Keep edges with e.g. 'stars>=4'.")
+        list[str] | None, Option(metavar="RULE", help="Keep edges with e.g. 'stars>=4', or none.")
     ] = None
     directed: Annotated[
         bool, Option("--directed", help="Treat incoming and outgoing edges apart.")
@@ -58,13 +59,20 @@ class Input:
         list[str] | None, Option(metavar="FILE", help="A table of the second kind.")
     ] = None
     count_repeats: Annotated[
-        bool, Option("--count-repeats", help="A repeated edge weighs more.")
-    ] = False
+        bool | None,
+        Option("--count-repeats/--no-count-repeats", help="A repeated edge weighs more."),
+    ] = None
+    columns: Annotated[
+        str | None, Option(metavar="A,B,...", help="Name the columns of edges with no header.")
+    ] = None
+    node_columns: Annotated[
+        list[str] | None, Option(metavar="A,B,...", help="The same for a node table.")
+    ] = None
     header: Annotated[bool | None, Option("--header/--no-header", help="Of the edge file.")] = None
     node_header: Annotated[
         bool | None, Option("--node-header/--no-node-header", help="Of node files.")
     ] = None
-    encoding: Annotated[str, Option(help="The text files' encoding, such as cp1252.")] = "utf-8"
+    encoding: Annotated[str | None, Option(help="The text files' encoding, if not UTF-8, such as cp1252.")] = None
     decimal: Annotated[
         str | None, Option(metavar=".|,", help="The decimal mark, if ambiguous.")
     ] = None
@@ -86,13 +94,12 @@ class Input:
     def given(self) -> dict[str, Any]:
         return {n: value for n, value in vars(self).items() if value != getattr(Input, n, None)}
 
-    def read(self, like: dict[str, Any] | None = None) -> "Graph":
+    def read(self, like: dict[str, Any] | None = None, whole_graph: bool = False) -> "Graph":
         """Read and summarise the graph. ``like`` is how a model's own graph was read."""
         from nodebits.io.reading import read_graph
 
+        later = {} if like is None else like | {"later": True, "whole_graph": whole_graph}
         with working():
-            graph = read_graph(
-                **self.given if like is None else like | {"later": True} | self.given
-            )
+            graph = read_graph(**later | self.given)
         note(*graph.describe())
         return graph

@@ -38,7 +38,8 @@ def read_graph(
 
     Returns
     -------
-    A Graph with sorted ids. Its ``notes`` say what was decided along the way.
+    A Graph with sorted ids. Its ``notes`` say what was decided along the way. Give its
+    ``reading`` as the options, with ``later=True``, to read a later part of it in the same way.
     """
     settings = ReadOptions(**options)
     given = [(None, nodes), ("source", source_nodes), ("target", target_nodes)]
@@ -49,9 +50,7 @@ def read_graph(
     with progress.stage("Reading edges"):
         edge_list, tables = read_edges(edges, settings)
     with progress.stage("Reading nodes"):
-        for side, source in sources:
-            tables.append(read_nodes(source, settings, edge_list))
-            tables[-1].kind = side
+        tables += [read_nodes(source, settings, edge_list, side) for side, source in sources]
     with progress.stage("Building the graph"):
         return assemble(edge_list, tables, settings)
 

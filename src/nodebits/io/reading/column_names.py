@@ -66,6 +66,7 @@ _ITEMS |= {
     "group",
     "project",
 }
+_OWN_HEADERS = (["id", "x_0"], ["id", "rank", "neighbor"], ["id", "label", "confidence"])
 _ID_NAMES = {"id", "node", "vertex", "node_name"}
 _NOISE = re.compile(r"^(id|node)_|_?(node_?)?id$|_(node|name)$")
 _NUMBERED = re.compile(r"(id|node|node_?id|vertex)_?[12ab]")
@@ -77,6 +78,11 @@ def named_column(name: str | None, columns: list[str]) -> str | None:
         return None if name is None else find_column(name, columns, "")
     except InputError:
         return None
+
+
+def is_own_header(names: list[str]) -> bool:
+    """Whether nodebits writes this header: for codes, for neighbours or links, or for labels."""
+    return any(names[: len(header)] == header for header in _OWN_HEADERS)
 
 
 def plain(name: str) -> str:
@@ -94,6 +100,8 @@ def stem(name: str) -> str:
 
 def usual_ends(names: list[str]) -> tuple[int, int] | None:
     """The places of the source and target columns, if their names give them away."""
+    if names[:3] == _OWN_HEADERS[1]:
+        return 0, 2
     stems = [stem(name) for name in names]
     for source, target in _PAIRS:
         if source in stems and target in stems:

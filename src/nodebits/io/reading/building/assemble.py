@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
 import scipy.sparse as sp
@@ -16,16 +16,17 @@ from nodebits.graph.labels import as_labels
 from nodebits.graph.table import place_rows
 from nodebits.io.reading.building.joining import JoinedColumns
 from nodebits.io.reading.building.kinds import choose_kinds, separate_kinds
+from nodebits.io.reading.building.node_filter import judge
 from nodebits.io.reading.inference.parts import EdgeList, NodeTable, translated
 from nodebits.io.reading.read_options import ReadOptions
+from nodebits.io.reading.remembered import Remembered
 from nodebits.runtime.shards import Broadcast, gather_rows, is_sharded, map_lazily, map_shards
-
-_LASTING_OPTIONS = ("id", "source", "target", "weight", "directed", "count_repeats", "date_format")
 
 
 def assemble(edges: EdgeList, tables: list[NodeTable], options: ReadOptions) -> Graph:
-    edges = _settle_first_row(edges, tables)
-    if not len(edges.sources) and not (options.later and tables):
+    if options.remembered is None:
+        edges = _settle_first_row(edges, tables)
+    if not len(edges.sources) and not (options.later and (tables or options.edge_filter)):
         raise InputError(
             f"{edges.where} has no edges{' that pass the filter' * bool(options.edge_filter)}."
         )
@@ -33,7 +34,7 @@ def assemble(edges: EdgeList, tables: list[NodeTable], options: ReadOptions) -> 
     if kinds is not None:
         edges, tables = separate_kinds(edges, tables, kinds)
     ids = sorted_ids(join_ids([edges.ids, *(table.ids for table in tables)]))
-    check_node_count(len(ids))
+    check_node_count(max(len(ids), options.later))  # a filter may leave nothing of a later part
     in_order = len(ids) == len(edges.ids) and np.array_equal(ids, edges.ids)
     places = np.arange(len(ids)) if in_order else IdIndex(ids).find(edges.ids)
     for table in () if options.later else tables:
@@ -43,7 +44,8 @@ def assemble(edges: EdgeList, tables: list[NodeTable], options: ReadOptions) -> 
     for table in tables:
         joined.add(table)
     node_kinds = None if kinds is None else object_array(node.partition(":")[0] for node in ids)
-    features, passing = joined.finish(node_kinds)
+    features = joined.features()
+    passing, coverage = judge(joined, node_kinds)
     notes = [*edges.notes, *joined.notes]
     if tables and (unlisted := np.count_nonzero(~joined.listed)) and not options.later:
         _refuse_near_misses(ids, joined.listed, places, edges.where)
@@ -62,14 +64,16 @@ def assemble(edges: EdgeList, tables: list[NodeTable], options: ReadOptions) -> 
     )
     nodes["names"] = as_strings(joined.roles.get("name"), len(ids), "names")
     if not passing.all():
-        if not passing.any():
+        if not passing.any() and not options.later:
             raise InputError(f"No node passes the filter {', '.join(options.node_filter)}.")
         notes.append(f"The node filter kept {passing.sum():,} of {len(ids):,} nodes.")
         inside = map_shards(_joins_two, Broadcast(passing), edges.sources, edges.targets)
         edges, rows = edges.rows(inside).among(passing), np.flatnonzero(passing)
         nodes = {name: None if v is None else place_rows(v, rows) for name, v in nodes.items()}
+        coverage = coverage[rows]
 
-    reading = {name: getattr(options, name) for name in _LASTING_OPTIONS} | joined.role_names
+    remembered = Remembered(edges.memory, [table.memory for table in tables])
+    reading = options.lasting() | joined.role_names | {"remembered": asdict(remembered)}
     reading |= {"two_kinds": bool(kinds), "kind_names": list(kinds or ())}
     return Graph.unchecked(
         **_edge_fields(edges, options),
@@ -78,6 +82,7 @@ def assemble(edges: EdgeList, tables: list[NodeTable], options: ReadOptions) -> 
         directed=options.directed,
         reading=reading,
         notes=notes,
+        coverage=coverage,
     )
 
 
@@ -119,6 +124,10 @@ def _settle_first_row(edges: EdgeList, tables: list[NodeTable]) -> EdgeList:
         f"Read the first row ({source}, {target}) as a header. If it is an edge, give --no-header."
     )
     edges.end_names = (str(source), str(target))
+    memory = edges.memory
+    named = dict(zip(memory.keys, edges.end_names, strict=True))
+    memory.names = [named.get(name, name) for name in memory.names]
+    memory.keys, memory.has_header = list(edges.end_names), True
     later = np.ones(len(edges.sources), bool)
     later[0] = False
     edges = edges.keep(later)

@@ -9,7 +9,6 @@ import scipy.sparse as sp
 
 from nodebits.errors import InputError
 from nodebits.graph.core import Features
-from nodebits.graph.filters import Condition
 from nodebits.graph.ids import IdIndex, as_text, is_blank, object_array
 from nodebits.graph.table import Column, Table, Tokens, find_column, is_text, place_rows
 from nodebits.io.reading.column_names import named_column
@@ -17,8 +16,7 @@ from nodebits.io.reading.inference.column_roles import find_roles, unwanted_colu
 from nodebits.io.reading.inference.parts import NodeTable
 from nodebits.io.reading.read_options import ReadOptions
 from nodebits.runtime.aliases import Matrix
-from nodebits.runtime.rows import join_rows
-from nodebits.runtime.shards import first_row, gather_rows, gather_shards, prototype
+from nodebits.runtime.shards import first_row, gather_rows, prototype
 
 _LARGEST_VALUE = 1e30
 
@@ -72,14 +70,15 @@ class JoinedColumns:
     roles: dict[str, np.ndarray] = field(default_factory=dict)
     """The "label" and "name" columns."""
     role_names: dict[str, str] = field(default_factory=dict)
-    listed: np.ndarray = field(init=False)
-    """Which nodes some table lists."""
+    listings: list[tuple[list[str], np.ndarray]] = field(default_factory=list)
+    """Each table's features and roles, and the nodes that it lists."""
     matrix: str | None = None
     seen: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.listed = np.zeros(len(self.ids), bool)
+        """Which nodes some table has a row for."""
 
     def add(self, table: NodeTable) -> None:
         rows = _rows_of(table, self.ids)
@@ -92,6 +91,8 @@ class JoinedColumns:
         self.notes += table.notes
         columns = dict(table.columns)
         roles = find_roles(table, self.options, self.role_names)
+        table.memory.kind, table.memory.name_column = table.kind, roles.get("name")
+        added = list(roles)
         for role, name in roles.items():
             column = table.ids if name == table.id_name else gather_rows(columns[name])
             placed = place_rows(
@@ -112,9 +113,11 @@ class JoinedColumns:
         if columns:
             _refuse_infinity(table, Table(columns))
             for name, column in place_rows(Table(columns), rows).columns.items():
-                self._add_feature(table, name, column)
+                added.append(self._add_feature(table, name, column))
+        described = True if table.described is None else table.described[rows]
+        self.listings.append((added, (rows >= 0) & described))
 
-    def _add_feature(self, table: NodeTable, name: str, column: Column | Matrix) -> None:
+    def _add_feature(self, table: NodeTable, name: str, column: Column | Matrix) -> str:
         unnamed = name in ("features", "text") or name.startswith("column_")
         name = f"{table.kind}.{name}" if table.kind else name
         if name in self.columns and (merged := _merged(self.columns[name], column)) is not None:
@@ -127,9 +130,10 @@ class JoinedColumns:
             )
         self.columns[name] = column
         self.matrix = name if table.is_matrix else self.matrix
+        return name
 
-    def finish(self, kinds: np.ndarray | None) -> tuple[Features, np.ndarray]:
-        """The features, and which nodes pass the filter."""
+    def features(self) -> Features:
+        """The columns that the options keep, once the label and the name have been checked."""
         options = self.options
         for role in ("label", "name"):
             if (asked := getattr(options, role)) and role not in self.roles and not options.later:
@@ -140,29 +144,17 @@ class JoinedColumns:
                 self.notes.append(
                     f"{role.capitalize()}s: column {self.role_names[role]!r} (not a feature)."
                 )
-        everything = self.columns | {
-            name: self.roles[role] for role, name in self.role_names.items()
-        }
-        passing = np.ones(len(self.ids), bool)
-        for condition in map(Condition.parse, options.node_filter):
-            name = find_column(condition.column, list(everything), "The node table")
-            of_other_kind = (
-                kinds != name.partition(".")[0]
-                if kinds is not None and name in self.columns
-                else False
-            )
-            passing &= join_rows(gather_shards(condition.holds, everything[name])) | of_other_kind
         columns = dict(self.columns)
         if options.include:
             columns = {name: columns[name] for name in self._matching(options.include)}
         for name in self._matching(options.exclude):
             columns.pop(name, None)
         if list(columns) == [self.matrix]:
-            return columns[self.matrix or ""], passing
+            return columns[self.matrix or ""]
         columns = {
             n: Tokens(c, np.arange(c.shape[1])) if sp.issparse(c) else c for n, c in columns.items()
         }
-        return (Table(columns) if columns else None), passing
+        return Table(columns) if columns else None
 
     def _matching(self, wanted: Sequence[str]) -> list[str]:
         for name in () if self.options.later else wanted:

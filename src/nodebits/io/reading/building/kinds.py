@@ -1,13 +1,13 @@
 """Two kinds of node, such as users and items, whose ids become "user:17" and "item:17"."""
 
 from dataclasses import replace
-from pathlib import PurePath
 
 import numpy as np
 
 from nodebits.errors import InputError
 from nodebits.graph.ids import IdIndex, object_array
 from nodebits.io.reading import column_names
+from nodebits.io.reading.files import base_name
 from nodebits.io.reading.inference.parts import (
     EdgeList,
     NodeTable,
@@ -26,7 +26,7 @@ def _used(edges: EdgeList) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _guess(table: NodeTable, kinds: tuple[str, ...] = ()) -> str | None:
-    return column_names.table_kind(PurePath(table.where).name.lower(), table.id_name, kinds)
+    return column_names.table_kind(base_name(table.where), table.id_name, kinds)
 
 
 def choose_kinds(
@@ -74,6 +74,8 @@ def separate_kinds(
     separated = []
     for table in tables:
         kind = kinds[SIDES.index(table.kind)] if table.kind else _guess(table, kinds)
+        if kind is None and table.earlier is not None:
+            kind = table.earlier.kind
         if kind is None:
             raise InputError(
                 f"The edges join two kinds of node, {kinds[0]} and {kinds[1]}, and {table.where} "

@@ -7,10 +7,12 @@ from nodebits.graph.ids import object_array
 from nodebits.graph.table import Column
 from nodebits.io.reading.column_names import LABEL_NAMES, named_column, plain
 from nodebits.io.reading.inference.edge_columns import EdgeColumns
+from nodebits.io.reading.inference.node_tables import earlier_table
 from nodebits.io.reading.inference.parts import EdgeList, NodeTable
 from nodebits.io.reading.parsing.contents import Network, NodeValues
 from nodebits.io.reading.parsing.values import Spelling, type_values
 from nodebits.io.reading.read_options import ReadOptions
+from nodebits.io.reading.remembered import TableMemory
 from nodebits.runtime.aliases import Matrix
 
 
@@ -30,15 +32,24 @@ def parts_of_network(network: Network, options: ReadOptions) -> tuple[EdgeList, 
     edges = roles.apply(edges, columns)
     if network.nodes.is_matrix:  # its entries are no column that the user knows of
         edges.notes = [note for note in edges.notes if not note.startswith("Weights")]
-    return edges, _typed(network.nodes, network.ids, options)
+    nodes = _typed(network.nodes, network.ids, options, None)
+    nodes.described = np.zeros(len(network.ids), bool)
+    for values in network.nodes.columns.values():
+        nodes.described |= [v is not None for v in values] if isinstance(values, list) else True
+    return edges, nodes
 
 
-def table_of_values(nodes: NodeValues, options: ReadOptions, edges: EdgeList) -> NodeTable:
-    return _typed(nodes, _row_ids(nodes, edges.ids) if nodes.ids is None else nodes.ids, options)
+def table_of_values(
+    nodes: NodeValues, options: ReadOptions, edges: EdgeList, side: str | None
+) -> NodeTable:
+    ids = _row_ids(nodes, edges.ids) if nodes.ids is None else nodes.ids
+    return _typed(nodes, ids, options, side)
 
 
-def _typed(nodes: NodeValues, ids: np.ndarray, options: ReadOptions) -> NodeTable:
+def _typed(nodes: NodeValues, ids: np.ndarray, options: ReadOptions, side: str | None) -> NodeTable:
+    earlier = earlier_table(nodes.where, list(nodes.columns), options, side)
     spelling = Spelling(nodes.where, ".", options.date_format)
+    spelling.forms |= earlier.forms_of(list(nodes.columns)) if earlier else {}
     asked = (options.label, options.name, *options.exclude)
     as_written = {named_column(name, list(nodes.columns)) for name in asked}
     columns: dict[str, Column | Matrix] = {}
@@ -49,7 +60,10 @@ def _typed(nodes: NodeValues, ids: np.ndarray, options: ReadOptions) -> NodeTabl
             columns[name] = object_array(values)
         else:
             columns[name] = type_values(values, name, spelling)
-    return NodeTable(nodes.where, ids, columns, is_matrix=nodes.is_matrix, notes=nodes.notes)
+    table = NodeTable(nodes.where, ids, columns, is_matrix=nodes.is_matrix, notes=nodes.notes)
+    table.memory = TableMemory(list(columns), forms=spelling.forms, has_header=False)
+    table.earlier = earlier
+    return table
 
 
 def _row_ids(nodes: NodeValues, edge_ids: np.ndarray) -> np.ndarray:

@@ -21,7 +21,12 @@ def find_roles(table: NodeTable, options: ReadOptions, earlier: dict[str, str]) 
     asked = {"label": named_column(options.label, available)}
     asked["name"] = named_column(options.name, [table.id_name, *available])
     roles = {role: name for role, name in asked.items() if name is not None}
-    if options.later and not table.is_matrix:
+    if table.earlier is not None:
+        if name := named_column(table.earlier.name_column, available):
+            roles.setdefault("name", name)
+        # A few rows say little about a column, so one that was seen before keeps its role.
+        available = [n for n in available if table.is_matrix or not table.earlier.shared_names([n])]
+    elif options.later and not table.is_matrix:
         return roles
     mentioned = (named_column(name, available) for name in (*options.include, *options.exclude))
     taken = {*roles.values(), *mentioned}

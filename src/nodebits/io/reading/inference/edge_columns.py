@@ -11,6 +11,7 @@ from nodebits.graph.adjacency import MAX_WEIGHT, invalid_weights
 from nodebits.graph.filters import Condition
 from nodebits.graph.table import Column, Tokens, find_column, is_number
 from nodebits.io.reading import column_names
+from nodebits.io.reading.column_names import named_column
 from nodebits.io.reading.inference.parts import EdgeList
 from nodebits.io.reading.read_options import ReadOptions
 from nodebits.runtime.aliases import Array
@@ -33,9 +34,19 @@ class EdgeColumns:
         if options.weight is not None:
             unwanted = options.weight.lower() == "none"
             weight = None if unwanted else find_column(options.weight, available, where)
-        time = None if options.time is None else find_column(options.time, available, where)
-        conditions = map(Condition.parse, options.edge_filter)
-        return cls(weight, time, [(find_column(c.column, available, where), c) for c in conditions])
+        time = named_column(options.time, available)
+        if options.time is not None and not options.later:
+            time = find_column(options.time, available, where)
+        filters = []
+        for rule in options.edge_filter:
+            condition = Condition.parse(rule)
+            if options.later and named_column(condition.column, available) is None:
+                raise InputError(
+                    f"{where} has no column for the edge filter {rule!r}. Add it, or give "
+                    "--edge-filter none to take every edge."
+                )
+            filters.append((find_column(condition.column, available, where), condition))
+        return cls(weight, time, filters)
 
     @property
     def names(self) -> list[str]:

@@ -6,6 +6,7 @@ from nodebits.errors import InputError
 from nodebits.graph.ids import join_ids
 from nodebits.graph.table import column_key, find_column
 from nodebits.io.reading import column_names
+from nodebits.io.reading.column_names import named_column
 from nodebits.io.reading.inference.edge_columns import EdgeColumns
 from nodebits.io.reading.inference.numbering import number_ends
 from nodebits.io.reading.inference.parts import EdgeList
@@ -20,6 +21,8 @@ def is_edge_header(options: ReadOptions, cells: list[str]) -> bool:
         for name in (options.source, options.target, options.weight, options.time)
         if name
     }
+    if options.remembered is not None and options.remembered.edges.is_header(cells):
+        return True
     known = (asked | {"weight"}) - {"none"}
     return column_names.usual_ends(cells) is not None or any(
         column_key(cell) in known for cell in cells
@@ -31,6 +34,11 @@ def _find_ends(table: RawTable, options: ReadOptions, taken: list[str]) -> tuple
         None if name is None else table.names.index(find_column(name, table.names, table.where))
         for name in (options.source, options.target)
     ]
+    if options.remembered is not None:
+        earlier = [named_column(name, table.names) for name in options.remembered.edges.keys]
+        places = [table.names.index(name) for name in earlier if name is not None]
+        if len(places) == 2 and ends == [None, None]:
+            return places[0], places[1]
     # An unnamed first column is a data frame's index, and "id" numbers the edges themselves.
     free = [p for p, name in enumerate(table.names) if name and name not in taken and p not in ends]
     if len(free) > 2:
@@ -49,7 +57,24 @@ def _find_ends(table: RawTable, options: ReadOptions, taken: list[str]) -> tuple
     return source, target
 
 
+def _name_columns(table: RawTable, options: ReadOptions) -> None:
+    """By the user's names, or else, if there is no header, by those of the earlier file."""
+    if options.columns:
+        if len(options.columns) != len(table.names):
+            raise InputError(
+                f"--columns gives {len(options.columns)} names, and {table.where} has "
+                f"{len(table.names)} columns."
+            )
+        table.rename(options.columns)
+    if options.remembered is not None:
+        earlier = options.remembered.edges
+        if earlier.has_header and not table.has_header and len(earlier.names) == len(table.names):
+            table.rename(earlier.names)
+        table.recall(earlier)
+
+
 def edges_of_rows(table: RawTable, options: ReadOptions) -> EdgeList:
+    _name_columns(table, options)
     roles = EdgeColumns.choose(table.names, options, table.where)
     ends = _find_ends(table, options, roles.names)
     places = [table.names.index(name) for name in roles.names]
@@ -62,7 +87,9 @@ def edges_of_rows(table: RawTable, options: ReadOptions) -> EdgeList:
         edges = replace(edges, ids=join_ids([edges.ids, lone]))
     if table.has_header:
         edges.end_names = (table.names[ends[0]], table.names[ends[1]])
-        if column_names.usual_ends(list(edges.end_names)) is None and options.source is None:
+        if column_names.usual_ends(list(edges.end_names)) is None and not (
+            options.source or options.later
+        ):
             edges.notes.append(
                 "Edges run from column {!r} to {!r}, with one kind of node. To change that, give "
                 "--source and --target, --two-kinds or --no-header.".format(*edges.end_names)
@@ -72,4 +99,6 @@ def edges_of_rows(table: RawTable, options: ReadOptions) -> EdgeList:
     if unused:
         hint = "" if roles.weight else " For weights, give --weight COLUMN."
         edges.notes.append(f"Edge columns not used: {', '.join(unused[:8])}.{hint}")
-    return roles.apply(edges, dict(zip(roles.names, loaded.columns(places), strict=True)))
+    edges = roles.apply(edges, dict(zip(roles.names, loaded.columns(places), strict=True)))
+    edges.memory = table.memory([table.names[end] for end in ends])
+    return edges

@@ -15,55 +15,105 @@ from nodebits.io.reading.parsing.chunks import check_read_whole
 from nodebits.io.reading.parsing.lists import count_tokens
 from nodebits.io.reading.parsing.loaded_table import load_table
 from nodebits.io.reading.parsing.raw_table import RawTable
-from nodebits.io.reading.read_options import ReadOptions
+from nodebits.io.reading.read_options import ReadOptions, split_names
+from nodebits.io.reading.remembered import TableMemory
 
 _NODE_BYTES = 1024  # a row may grow to this while it is projected
 _FEATURE_NAMES = ("feature", "attribute", "word", "term", "token")
 _VALUE_NAMES = ("value", "val", "count", "weight", "frequency")
 
 
-def table_of_rows(table: RawTable, options: ReadOptions, edges: EdgeList) -> NodeTable:
-    """Find the ids, and load the other columns."""
-    if not table.has_header:
-        _name_columns(table)
+def table_of_rows(
+    table: RawTable, options: ReadOptions, edges: EdgeList, side: str | None
+) -> NodeTable:
+    """Find the ids, and load the other columns. ``side`` is "source" or "target", if known."""
+    _name_columns(table, options, side)
     if repeated := [name for name, count in Counter(table.names).items() if name and count > 1]:
         raise InputError(
             f"{table.where} has more than one column named {repeated[0]!r}. Rename one."
         )
-    key = _find_id(table, options, edges.end_names or (), edges.index)
+    earlier = earlier_table(table.where, table.names, options, side)
+    if earlier is not None:
+        table.recall(earlier)
+    key = _find_id(table, options, edges, earlier)
     others = [place for place in range(len(table.names)) if place != key and table.names[place]]
     if long := _long_columns(table, others):
         check_read_whole(table.where, "a long table", options.runner)
-        return _read_long(table, key, long)
-    nodes = _read_wide(table, key, others, options)
-    nodes.unsure = table.layout is not None and table.layout.unsure
+        nodes = _read_long(table, key, long)
+    else:
+        nodes = _read_wide(table, key, others, options, earlier)
+        nodes.unsure = table.layout is not None and table.layout.unsure and earlier is None
+    nodes.memory, nodes.earlier = table.memory([table.names[key]]), earlier
     return nodes
+
+
+def earlier_table(
+    where: str, names: list[str], options: ReadOptions, side: str | None
+) -> TableMemory | None:
+    """How the table that this one continues was read, if an earlier reading is remembered."""
+    if options.remembered is None:
+        return None
+    return options.remembered.node_table(names, _kind(where, names[:1], options, side))
+
+
+def _kind(where: str, first: list[str], options: ReadOptions, side: str | None) -> str | None:
+    if not options.kind_names:
+        return None
+    if side is not None:
+        return options.kind_names[side == "target"]
+    return column_names.table_kind(base_name(where), "".join(first), tuple(options.kind_names))
 
 
 def is_node_header(options: ReadOptions, cells: list[str]) -> bool:
     if column_names.usual_id(cells[:3]) is not None or column_names.plain(cells[0]).endswith("_id"):
         return True
+    if options.remembered and any(table.is_header(cells) for table in options.remembered.nodes):
+        return True
     asked = [name for name in (options.id, options.label, options.name) if name]
     return any(column_key(cell) == column_key(name) for cell in cells for name in asked)
 
 
-def _name_columns(table: RawTable) -> None:
-    """Name the columns of a file that has no header, by what its own name says."""
-    file_name = base_name(table.where)
-    if table.is_ragged:
+def _name_columns(table: RawTable, options: ReadOptions, side: str | None) -> None:
+    """Name the columns of a file with no header: as the user says, or as an earlier one's were."""
+    if table.has_header:
+        return
+    width, file_name = len(table.names), base_name(table.where)
+    if options.node_columns:
+        given = list(map(split_names, options.node_columns))
+        fitting = [names for names in given if len(names) == width]
+        if len(fitting) != 1:
+            raise InputError(
+                f"{table.where} has {width} columns, and {len(fitting)} of the lists given to "
+                "--node-columns have as many names. Exactly one must."
+            )
+        table.rename(fitting[0])
+        return
+    has_labels = file_name.endswith(".content") or (
+        width == 2 and any(word in file_name for word in LABEL_FILE_WORDS)
+    )
+    kind = _kind(table.where, [], options, side)
+    tables = options.remembered.nodes if options.remembered else []
+    tables = [earlier for earlier in tables if kind in (None, earlier.kind) and earlier.keys]
+    alike = [t.names for t in tables if len(t.names) == width and not t.rest_of_line]
+    is_words = table.layout is not None and table.layout.separator is None
+    were_lines = is_words and not has_labels and any(earlier.rest_of_line for earlier in tables)
+    if table.is_ragged or were_lines:
         table.names, table.rest_of_line = ["id", "text"], True
-    elif file_name.endswith(".content") or (
-        len(table.names) == 2 and any(word in file_name for word in LABEL_FILE_WORDS)
-    ):
-        table.names[-1] = "label"
-    table.names[0] = "id"
+    elif len(alike) == 1 and not has_labels:
+        table.rename(alike[0])
+    else:
+        if has_labels:
+            table.names[-1] = "label"
+        table.names[0] = "id"
 
 
 def _find_id(
-    table: RawTable, options: ReadOptions, end_names: tuple[str, ...], known: IdIndex
+    table: RawTable, options: ReadOptions, edges: EdgeList, earlier: TableMemory | None
 ) -> int:
-    if (asked := named_column(options.id, table.names)) is not None:
-        return table.names.index(asked)
+    known, end_names = edges.index, edges.end_names or ()
+    for name in (options.id, *(earlier.keys if earlier else ())):
+        if (asked := named_column(name, table.names)) is not None:
+            return table.names.index(asked)
     if (usual := column_names.usual_id(table.names)) is not None:
         return usual
     stems = {column_names.stem(name) for name in end_names}
@@ -83,10 +133,13 @@ def _find_id(
     return 0
 
 
-def _read_wide(table: RawTable, key: int, others: list[int], options: ReadOptions) -> NodeTable:
+def _read_wide(
+    table: RawTable, key: int, others: list[int], options: ReadOptions, earlier: TableMemory | None
+) -> NodeTable:
     excluded = {named_column(name, table.names) for name in options.exclude}
     filtered = " ".join(options.node_filter).casefold()
-    as_written = {named_column(name, table.names) for name in (options.label, options.name)}
+    roles = (options.label, options.name, earlier.name_column if earlier else None)
+    as_written = {named_column(name, table.names) for name in roles}
     as_written |= {
         name for name in table.names if column_names.plain(name) in (*LABEL_NAMES, "name")
     }

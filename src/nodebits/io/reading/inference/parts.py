@@ -9,6 +9,7 @@ import numpy as np
 
 from nodebits.graph.ids import IdIndex
 from nodebits.graph.table import Column
+from nodebits.io.reading.remembered import TableMemory
 from nodebits.runtime.aliases import Array, Matrix
 from nodebits.runtime.shards import Broadcast, gather_shards, map_shards
 
@@ -26,6 +27,11 @@ class NodeTable:
     """Whether the first row, which was kept as data, could also be a header."""
     skipped: list[str] = field(default_factory=list)
     """The columns that the options left unread."""
+    described: np.ndarray | None = None
+    """The rows that hold any value, if the others stand for nodes that were only mentioned."""
+    memory: TableMemory = field(default_factory=TableMemory)
+    earlier: TableMemory | None = None
+    """How the table that this one continues was read."""
     notes: list[str] = field(default_factory=list)
 
 
@@ -68,6 +74,7 @@ class EdgeList:
     """Whether the file says that each edge runs both ways."""
     unsure: bool = False
     """Whether the first edge could also be a header."""
+    memory: TableMemory = field(default_factory=TableMemory)
     notes: list[str] = field(default_factory=list)
 
     @property

@@ -33,28 +33,34 @@ def read_edges(source: object, options: ReadOptions) -> tuple[EdgeList, list[Nod
     return edges, [nodes]
 
 
-def read_nodes(source: object, options: ReadOptions, edges: EdgeList) -> NodeTable:
+def read_nodes(
+    source: object, options: ReadOptions, edges: EdgeList, side: str | None
+) -> NodeTable:
     """The edges' ids settle what a table leaves in doubt: its id column and its first row."""
     known = edges.index
     source = _with_index(source, options, edges.end_names or (), known)
-    table = _read(source, options, edges, options.node_header)
+    table = _read(source, options, edges, side, options.node_header)
     if not table.unsure or np.any(known.find(table.ids[:1]) >= 0):
         return table
     # No edge uses the first row's id. That is a header, unless many nodes have no edge.
     row = f"Read the row {table.ids[0]!r} of {table.where}"
     if np.mean(known.find(table.ids[1:]) >= 0) > 0.5 and ".content" not in table.where:
-        table = _read(source, options, edges, header=True)
+        table = _read(source, options, edges, side, header=True)
         table.notes.append(f"{row} as a header. If not, give --no-node-header.")
     else:
         table.notes.append(f"{row} as a node. If not, give --node-header.")
     return table
 
 
-def _read(source: object, options: ReadOptions, edges: EdgeList, header: bool | None) -> NodeTable:
+def _read(
+    source: object, options: ReadOptions, edges: EdgeList, side: str | None, header: bool | None
+) -> NodeTable:
     with open_nodes(source, options, partial(is_node_header, options), header) as content:
         if isinstance(content, NodeValues):
-            return table_of_values(content, options, edges)
-        return _without_totals(table_of_rows(content, options, edges), edges)
+            table = table_of_values(content, options, edges, side)
+        else:
+            table = _without_totals(table_of_rows(content, options, edges, side), edges)
+    return replace(table, kind=side)
 
 
 def _without_totals(table: NodeTable, edges: EdgeList) -> NodeTable:

@@ -28,6 +28,8 @@ def typed_columns(
             columns[place] = lists[: len(values)]
         elif values.dtype == object:
             columns[place] = type_texts(values, name, table.spelling, list(map(str, others)))
+        elif table.spelling.form(name) == "text":
+            columns[place] = type_values(values.tolist(), name, table.spelling)
         else:
             columns[place] = values
     return [columns[place] for place in places]
@@ -72,7 +74,8 @@ def _values(table: RawTable, places: list[int]) -> dict[int, np.ndarray]:
 
 def _vectors(table: RawTable, place: int) -> np.ndarray | None:
     """Lists of floats that all have one length, without a Python object for each."""
-    if not _VECTOR_TYPE.fullmatch(table.types[place]):
+    form = table.spelling.form(table.names[place])
+    if not _VECTOR_TYPE.fullmatch(table.types[place]) or form == "tokens":
         return None
     lengths = table.database.run(f"SELECT DISTINCT len(c{place}) FROM data LIMIT 2").fetchall()
     if len(lengths) != 1 or not lengths[0][0]:

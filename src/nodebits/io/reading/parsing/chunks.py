@@ -146,7 +146,9 @@ class _ParquetChunks:
                     pieces[-1][0].append(path)
                 elif file.start < span.stop and span.start < file.stop:
                     pieces.append(([path], slice(span.start - file.start, span.stop - file.start)))
-            spelling = replace(self.spelling, first_row=span.start + 1)
+            spelling = replace(
+                self.spelling, first_row=span.start + 1, forms={**self.spelling.forms}
+            )
             layout = (self.selection, self.names, self.types, spelling)
             limits = (self.runner.memory, self.runner.scratch)
             chunks.append(_Chunk(pieces or [(self.files, None)], *layout, *limits))

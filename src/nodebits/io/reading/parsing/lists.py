@@ -9,20 +9,26 @@ import scipy.sparse as sp
 from nodebits.errors import InputError
 from nodebits.graph.ids import IdIndex, as_ids, is_blank, sorted_ids
 from nodebits.graph.table import Column, Tokens
+from nodebits.io.reading.remembered import Form
 
 
-def type_lists(lists: Sequence[Any], name: str, where: str) -> Column:
-    """Vectors if the lists are numbers of one length, and else each row's tokens."""
+def type_lists(lists: Sequence[Any], name: str, where: str, form: Form | None) -> Column:
+    """Vectors if the lists are numbers of one length, and else each row's tokens.
+
+    ``form`` says which, if an earlier file or the header does.
+    """
     try:
         filled = [row for row, items in enumerate(lists) if items is not None and len(items)]
         lengths = np.array([len(lists[row]) for row in filled], np.int64)
         if (
             filled
+            and form != "tokens"
             and lengths.min() == lengths.max()
             and not isinstance(lists[filled[0]], dict | set | str)
         ):
             matrix = np.array([lists[row] for row in filled])
-            if matrix.ndim == 2 and matrix.dtype.kind in "biuf" and _are_vectors(matrix):
+            are_numbers = matrix.ndim == 2 and matrix.dtype.kind in "biuf"
+            if are_numbers and (form == "vectors" or _are_vectors(matrix)):
                 vectors = np.full((len(lists), matrix.shape[1]), np.nan, np.float32)
                 vectors[filled] = matrix
                 return vectors

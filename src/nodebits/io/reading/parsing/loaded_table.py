@@ -13,6 +13,7 @@ from nodebits.graph.table import Column, Table, Tokens, is_text
 from nodebits.io.reading.parsing import cells
 from nodebits.io.reading.parsing.chunks import Chunks, OneChunk, in_chunks
 from nodebits.io.reading.parsing.raw_table import RawTable
+from nodebits.io.reading.parsing.values import type_values
 from nodebits.runtime.runner import Runner
 from nodebits.runtime.shards import gather_shards, map_shards
 
@@ -51,6 +52,8 @@ class LoadedTable:
             for place, values in zip(unsure, found, strict=True):
                 deciding[place] += values
         typed = self.chunks.select(_typed, places, deciding).columns.values()
+        for place, values in deciding.items():  # the chunks' own findings stay where they ran
+            type_values(values, self.raw.names[place], self.raw.spelling)
         return [
             self._unified(column, place) if place in deciding else column
             for place, column in zip(places, typed, strict=True)

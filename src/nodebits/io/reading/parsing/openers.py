@@ -43,9 +43,8 @@ def open_edges(
     else:
         header = False if format_name == "adjlist" and options.header is None else options.header
         with open_table(source, format_name, "The edge table", options, is_header, header) as table:
-            is_stated = options.format is not None
             yield (
-                edge_lines(table, format_name, is_stated) if isinstance(table, TextTable) else table
+                edge_lines(table, format_name, options) if isinstance(table, TextTable) else table
             )
 
 

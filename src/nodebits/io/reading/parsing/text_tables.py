@@ -11,11 +11,14 @@ import duckdb
 
 from nodebits.errors import InputError
 from nodebits.graph.ids import as_integer, is_integer_sql
+from nodebits.io.reading.column_names import is_own_header
 from nodebits.io.reading.files import File
 from nodebits.io.reading.parsing.layout import MAX_LINE_LENGTH, Layout, find_layout, is_comment
 from nodebits.io.reading.parsing.raw_table import RawTable
 from nodebits.io.reading.parsing.values import Spelling, decimal_mark
 from nodebits.io.reading.read_options import ReadOptions
+from nodebits.io.reading.remembered import TableMemory
+from nodebits.io.spreadsheet import unescape_cell
 from nodebits.io.sql import Database
 
 _HEAD_LINES, _HEAD_CHARACTERS = 500, 300_000
@@ -81,9 +84,12 @@ class TextTable(RawTable):
         if layout.names and widths and set(widths) == {width + 1} and layout.separator != ",":
             names = ["", *names]  # R leaves the row names' column without a name
         cells = itertools.chain.from_iterable(row[:50] for row in layout.rows)
+        self._stated_decimal = options.decimal
         decimal = (
             options.decimal or decimal_mark(cells) or ("." if layout.separator == "," else None)
         )
+        self.is_own = is_own_header(layout.names or [])
+        self.has_header = layout.names is not None
         super().__init__(database, names, Spelling(str(file), decimal, options.date_format))
         above = head[: layout.skipped_lines - bool(layout.names)]
         if title := [
@@ -92,6 +98,16 @@ class TextTable(RawTable):
             self.notes.append(
                 f"Skipped {len(title)} title lines of {file}, from {title[0][:40]!r}."
             )
+
+    def recall(self, memory: TableMemory) -> None:
+        super().recall(memory)
+        is_number = [self.spelling.form(name) != "text" for name in self.names[:50]]
+        cells = (cell for row in self.layout.rows for cell in itertools.compress(row, is_number))
+        earlier = memory.decimal if memory.separator == self.layout.separator else None
+        by_separator = "." if self.layout.separator == "," else None
+        self.spelling.decimal = (
+            self._stated_decimal or decimal_mark(cells) or earlier or by_separator
+        )
 
     def load(self, wanted: list[int], texts: list[int]) -> None:
         self.types = ["VARCHAR"] * len(self.names)
@@ -104,7 +120,8 @@ class TextTable(RawTable):
         ):
             for place in set(wanted) - set(texts):
                 cells = {row[place] for row in self.layout.rows if place < len(row)}
-                if all(map(_PLAIN_NUMBER.fullmatch, cells)):
+                is_text = self.spelling.form(self.names[place]) in ("text", "tokens")
+                if not is_text and all(map(_PLAIN_NUMBER.fullmatch, cells)):
                     self.types[place] = "DOUBLE"
         for place in texts[:_MOST_ID_COLUMNS]:
             cells = {row[place] for row in self.layout.rows if place < len(row)} - {""}
@@ -194,6 +211,19 @@ class TextTable(RawTable):
             names = {f"n{place}": self.names[place] for place in wanted[:3]}
             repeated = " AND ".join(f"c{key[1:]}::VARCHAR = ${key}" for key in names)
         self.database.run(f"DELETE FROM data WHERE ({empty}) OR ({repeated})", **names)
+        if self.is_own:
+            for place in wanted:
+                self._unescape(place)
+
+    def _unescape(self, place: int) -> None:
+        """Take off the apostrophes that kept a spreadsheet from running cells as formulas."""
+        if self.types[place] == "VARCHAR":
+            cell = f"c{place}"
+            query = f"SELECT DISTINCT {cell} FROM data WHERE starts_with({cell}, chr(39))"
+            (quoted,) = self.database.arrays(query)
+            if escaped := [text for text in quoted if unescape_cell(text) != text]:
+                query = f"UPDATE data SET {cell} = {cell}[2:] WHERE {cell} IN (FROM unnest($cells))"
+                self.database.run(query, cells=escaped)
 
     def load_lines(self) -> None:
         """``lines(words)``: each line that is no comment, split at white space or the separator."""

@@ -4,7 +4,7 @@ import json
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime
 from functools import partial
 from numbers import Real
@@ -15,13 +15,14 @@ import numpy as np
 from nodebits.errors import InputError
 from nodebits.graph.filters import BOOLEANS, seconds
 from nodebits.graph.ids import as_text, is_blank, object_array
-from nodebits.graph.table import Column
+from nodebits.graph.table import Column, Tokens
 from nodebits.io.reading.parsing.lists import deciding_lists, type_lists
+from nodebits.io.reading.remembered import Form
 
 Parsed = TypeVar("Parsed")
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "nil", "-", "--", "?", "\\n", "#div/0!"}
 _DECORATION = re.compile("[$€£¥%'\u2019]|(?<=\\d) (?=\\d{3}\\b)")
-_FORMS = {
+_NUMBERS: dict[Form, re.Pattern[str]] = {
     ".": re.compile(
         r"[-+]?(([1-9]\d{0,2}(,\d{3})+|0|[1-9]\d*)(\.\d*)?|\.\d+)(e[-+]?\d+)?|[-+]?inf(inity)?"
     ),
@@ -45,7 +46,7 @@ _CLOCKS = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"]
 _STRAY_SHARE = 0.05  # a column with no more words than this among its numbers has a typing error
 
 
-@dataclass(frozen=True)
+@dataclass
 class Spelling:
     """How a file writes numbers and dates, as far as that is known."""
 
@@ -54,6 +55,14 @@ class Spelling:
     date_format: str | None = None
     first_row: int = 1
     """The number of the first row in hand, for messages."""
+    forms: dict[str, Form] = field(default_factory=dict)
+    """By column. It starts with what an earlier file showed, and typing adds to it."""
+
+    def form(self, name: str) -> Form | None:
+        return self.forms.get(name)
+
+    def settle(self, name: str, form: Form) -> None:
+        self.forms[name] = form
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
@@ -61,17 +70,17 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     marks: set[str] = set()
     for cell in cells:
         if "," in cell or "." in cell:
-            fitting = [mark for mark, form in _FORMS.items() if form.fullmatch(cell)]
+            fitting = [mark for mark, form in _NUMBERS.items() if form.fullmatch(cell)]
             marks.update(fitting if len(fitting) == 1 else ())
     return marks.pop() if len(marks) == 1 else None
 
 
-def _number(mark: str, text: str) -> float:
+def _number(mark: Form, text: str) -> float:
     text = _DECORATION.sub("", unicodedata.normalize("NFKC", text))
     text = text.strip().replace("\u2212", "-").lower()
     if text[:1] + text[-1:] == "()" or text.endswith("-"):  # as accounts write negatives
         text = f"-{text.strip('()-')}"
-    if not _FORMS[mark].fullmatch(text):
+    if not _NUMBERS[mark].fullmatch(text):
         raise ValueError(text)
     return float(text.replace(",", "") if mark == "." else text.replace(".", "").replace(",", "."))
 
@@ -103,24 +112,32 @@ def _parse_all(parse: Callable[[str], Parsed], texts: list[str]) -> list[Parsed]
 
 
 def _one_reading(
-    readings: list[list[float] | None], texts: list[str], name: str, spelling: Spelling, remedy: str
+    readings: dict[Form, list[float] | None],
+    texts: list[str],
+    name: str,
+    spelling: Spelling,
+    remedy: str,
 ) -> list[float] | None:
-    """The reading that the whole column allows. Two that differ are an error."""
-    first, second = readings
+    """The reading that the whole column allows. Two that differ are an error, if nothing tells."""
+    possible = {form: values for form, values in readings.items() if values is not None}
+    if len(possible) == 1:
+        spelling.settle(name, *possible)
+    for form in (spelling.decimal, spelling.form(name)):
+        if form in possible:
+            return possible[form]
+    first, second = readings.values()
     if first is not None and second is not None and first != second:
         text = next(text for text, a, b in zip(texts, first, second, strict=True) if a != b)
         raise InputError(
             f"{spelling.where}: {text!r} in column {name!r} can be read in two ways. {remedy}"
         )
-    return first or second
+    return first
 
 
 def _numbers(texts: list[str], name: str, spelling: Spelling) -> list[float] | None:
-    readings = {mark: _parse_all(partial(_number, mark), texts) for mark in _FORMS}
-    if spelling.decimal is not None and readings[spelling.decimal] is not None:
-        return readings[spelling.decimal]
+    readings = {mark: _parse_all(partial(_number, mark), texts) for mark in _NUMBERS}
     remedy = "Give --decimal . or --decimal , to say which is the decimal mark."
-    return _one_reading(list(readings.values()), texts, name, spelling, remedy)
+    return _one_reading(readings, texts, name, spelling, remedy)
 
 
 def _day_orders() -> list[Callable[[str], float]]:
@@ -137,7 +154,8 @@ def _dates(texts: list[str], name: str, spelling: Spelling) -> list[float] | Non
     given = spelling.date_format and _parse_all(partial(_date, [spelling.date_format]), texts)
     if parsed := given or _parse_all(_iso_date, texts):
         return parsed
-    readings = [_parse_all(parse, texts) for parse in _day_orders()]
+    day_first, month_first = (_parse_all(parse, texts) for parse in _day_orders())
+    readings: dict[Form, list[float] | None] = {"day first": day_first, "month first": month_first}
     remedy = "Give its order, such as --date-format %d/%m/%Y or --date-format %m/%d/%Y."
     return _one_reading(readings, texts, name, spelling, remedy)
 
@@ -155,7 +173,7 @@ def _list(text: str) -> list[object]:
 
 def _refuse_strays(cells: np.ndarray, texts: list[str], name: str, spelling: Spelling) -> None:
     """A column of measurements with a stray word must not turn into categories unnoticed."""
-    parse, strays = partial(_number, spelling.decimal or "."), []
+    parse, strays = partial(_number, "," if spelling.decimal == "," else "."), []
     for text in texts:
         if _parse_all(parse, [text]) is None:
             strays.append(text)
@@ -187,7 +205,11 @@ def type_texts(
     If the cells are part of a column, ``elsewhere`` holds the other parts' ``deciding_texts``.
     """
     stripped, own = _filled_texts(cells)
+    if spelling.form(name) == "text":
+        return object_array(stripped[cell] or None for cell in cells)
     texts = [*own, *elsewhere]
+    if not texts and spelling.form(name) == "tokens":
+        return _typed_lists([None] * len(cells), name, spelling)
     values = (
         _parse_all(_boolean, texts)
         or _numbers(texts, name, spelling)
@@ -200,9 +222,16 @@ def type_texts(
     if lists := _parse_all(_list, texts):
         list_of = dict(zip(texts, lists, strict=True))
         rows = [list_of.get(stripped[cell]) for cell in cells] + lists[len(own) :]
-        return type_lists(rows, name, spelling.where)[: len(cells)]
+        return _typed_lists(rows, name, spelling)[: len(cells)]
     _refuse_strays(cells, own, name, spelling)
+    spelling.settle(name, "text")
     return object_array(stripped[cell] or None for cell in cells)
+
+
+def _typed_lists(lists: Sequence[object], name: str, spelling: Spelling) -> Column:
+    column = type_lists(lists, name, spelling.where, spelling.form(name))
+    spelling.settle(name, "tokens" if isinstance(column, Tokens) else "vectors")
+    return column
 
 
 def deciding_texts(cells: np.ndarray, spelling: Spelling) -> list[str]:
@@ -210,7 +239,7 @@ def deciding_texts(cells: np.ndarray, spelling: Spelling) -> list[str]:
     texts = _filled_texts(cells)[1]
     found = texts[:1]
     given = [partial(_date, [spelling.date_format])] if spelling.date_format else []
-    numbers = [partial(_number, mark) for mark in _FORMS]
+    numbers = [partial(_number, mark) for mark in _NUMBERS]
     readings: list[Sequence[Callable[[str], object]]] = [
         [_boolean],
         numbers,
@@ -231,8 +260,9 @@ def type_values(values: Sequence[object], name: str, spelling: Spelling) -> Colu
     """Type a column of Python values, as graph files and objects hold them."""
     kinds = set(map(type, values)) - {type(None)}
     if any(issubclass(kind, list | tuple | set | dict | np.ndarray) for kind in kinds):
-        return type_lists(values, name, spelling.where)
-    if all(issubclass(kind, Real | np.bool_) for kind in kinds):
+        return _typed_lists(values, name, spelling)
+    are_numbers = all(issubclass(kind, Real | np.bool_) for kind in kinds)
+    if are_numbers and spelling.form(name) not in ("text", "tokens"):
         return np.array(values, np.float64)
     texts = (
         None if is_blank(v) else v.isoformat() if isinstance(v, date) else as_text(v)
