@@ -101,7 +101,8 @@ def _value_lines(codes: Embedding, separator: str) -> list[str]:
     """Each node's values, with the separator before every one."""
     from nodebits.kernels.text import format_floats, format_rows
 
-    write, values = format_floats if codes.levels is None else format_rows, np.asarray(codes)
+    values = np.asarray(codes)
+    write = format_floats if values.dtype.kind == "f" else format_rows
     texts = run_tasks(lambda rows: write(values[rows], ord(separator)), row_blocks(len(values)))
     return b"".join(texts).decode().split("\n")[:-1]
 
@@ -152,7 +153,7 @@ def _word2vec(codes: Embedding) -> Iterator[str]:
 def _pgvector(codes: Embedding) -> Iterator[str]:
     """COPY's text format: ``bit(d)`` for binary codes, and ``vector(d)`` for the others."""
     for chunk in _chunks(codes):
-        if codes.levels == 2:
+        if codes.codec.metric == "hamming":
             digits = np.unpackbits(chunk.packed, axis=1, count=codes.dimensions) + np.uint8(
                 ord("0")
             )
@@ -166,16 +167,14 @@ def _pgvector(codes: Embedding) -> Iterator[str]:
 
 def _faiss_index(codes: Embedding) -> np.ndarray:
     """A flat index with this package's ranking. Float codes go in as unit rows."""
-    from nodebits.kernels.dense import unit_rows
-
     faiss = import_extra("faiss", "faiss")
-    if codes.levels == 2:
+    if codes.codec.metric == "hamming":
         binary = faiss.IndexBinaryFlat(8 * codes.bytes_per_node)
         binary.add(np.ascontiguousarray(codes.packed))
         return faiss.serialize_index_binary(binary)
     index = faiss.IndexFlatIP(codes.dimensions)
     for chunk in _chunks(codes):
-        index.add(unit_rows(chunk.data) if codes.levels is None else np.asarray(chunk, np.float32))
+        index.add(codes.codec.comparable(chunk.data))
     return faiss.serialize_index(index)
 
 

@@ -6,9 +6,9 @@ import itertools
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -16,24 +16,21 @@ from nodebits.errors import InputError, WriteError
 from nodebits.io.atomic import replacing
 from nodebits.io.spreadsheet import escape_cells
 from nodebits.runtime.aliases import FilePath
-from nodebits.runtime.threads import thread_count
+
+if TYPE_CHECKING:
+    from nodebits.io.sql import Database
 
 Columns = dict[str, np.ndarray]
 
 
-def _copy(query: str, path: Path, options: str, chunk: Columns | None = None, **given: Any) -> None:
+def _copy(database: "Database", query: str, path: Path, options: str, **given: object) -> None:
     import duckdb
 
-    settings: dict[str, Any] = {"autoinstall_known_extensions": False, "threads": thread_count()}
-    with duckdb.connect(config=settings | {"temp_directory": ""}) as connection:
-        connection.execute("SET enable_progress_bar = false")
-        if chunk is not None:
-            connection.register("chunk", chunk)
-        try:
-            statement = f"COPY ({query}) TO $path ({options}, USE_TMP_FILE false)"
-            connection.execute(statement, given | {"path": str(path.resolve())})
-        except duckdb.IOException as error:
-            raise OSError(str(error)) from error
+    try:
+        statement = f"COPY ({query}) TO $path ({options}, USE_TMP_FILE false)"
+        database.run(statement, path=str(path.resolve()), **given)
+    except duckdb.IOException as error:
+        raise OSError(str(error)) from error
 
 
 def _for_duckdb(column: np.ndarray) -> np.ndarray:
@@ -68,16 +65,21 @@ def _temporary_folder_failures() -> Iterator[None]:
         ) from error
 
 
-def _temporary_folder() -> tempfile.TemporaryDirectory[str]:
-    """For DuckDB, which writes only whole files."""
-    with _temporary_folder_failures():
-        return tempfile.TemporaryDirectory(prefix="nodebits-")
+@contextmanager
+def _database() -> Iterator["Database"]:
+    """DuckDB writes only whole files, so chunks pass through its temporary folder."""
+    from nodebits.io.sql import connect
+
+    with ExitStack() as stack:
+        with _temporary_folder_failures():
+            database = stack.enter_context(connect())
+        yield database
 
 
 def delimited(chunks: Iterable[Columns], separator: str = ",") -> Iterator[str]:
     """Each chunk as text, the first with a header. The column names are the package's own."""
-    with _temporary_folder() as folder:
-        path = Path(folder) / "chunk.csv"
+    with _database() as database:
+        path = database.folder / "chunk.csv"
         for number, chunk in enumerate(chunks):
             cells = (
                 f'''nullif("{name}", '') AS "{name}"'''
@@ -86,9 +88,9 @@ def delimited(chunks: Iterable[Columns], separator: str = ",") -> Iterator[str]:
                 for name, column in chunk.items()
             )
             options = f"FORMAT csv, HEADER {not number}, DELIMITER '{separator}'"
-            safe = {name: _escaped(column) for name, column in chunk.items()}
+            database.connection.register("chunk", {name: _escaped(c) for name, c in chunk.items()})
             with _temporary_folder_failures():
-                _copy(f"SELECT {', '.join(cells)} FROM chunk", path, options, safe)
+                _copy(database, f"SELECT {', '.join(cells)} FROM chunk", path, options)
             yield path.read_bytes().decode()
 
 
@@ -118,28 +120,27 @@ def check_parquet_name(path: FilePath) -> None:
 def write_parquet(path: FilePath, chunks: Iterable[Columns], selection: str = "*") -> None:
     """Parquet cannot be appended to, so several chunks are written apart and then joined."""
     check_parquet_name(path)
-    query = f"SELECT {selection} FROM chunk"
-    with replacing(path) as draft:
-        remaining = ({name: _for_duckdb(c) for name, c in chunk.items()} for chunk in chunks)
-        first_two = list(itertools.islice(remaining, 2))
+    query, options = f"SELECT {selection} FROM chunk", "FORMAT parquet"
+    with replacing(path) as draft, _database() as database:
         # DuckDB deletes a file that it fails to finish, so it is never given a device or a pipe.
-        if len(first_two) == 1 and draft.is_file():
-            _copy(query, draft, "FORMAT parquet", first_two[0])
-            return
-        taken = (first_two.pop(0) for _ in range(len(first_two)))  # lets go of each in turn
-        with _temporary_folder() as folder:
-            parts = []
-            for number, chunk in enumerate(itertools.chain(taken, remaining)):
-                part = Path(folder) / f"{number}.parquet"
-                with _temporary_folder_failures():
-                    _copy(query, part, "FORMAT parquet", chunk)
-                parts.append(glob.escape(str(part)))
-            joined = draft if draft.is_file() else Path(folder) / "joined.parquet"
+        target = draft if draft.is_file() else database.folder / "joined.parquet"
+        parts: list[str] = []
+        for chunk, following in itertools.pairwise(itertools.chain(chunks, [None])):
+            columns = {name: _for_duckdb(column) for name, column in (chunk or {}).items()}
+            database.connection.register("chunk", columns)
+            if following is None and not parts:
+                _copy(database, query, target, options)
+                break
+            part = database.folder / f"{len(parts)}.parquet"
+            with _temporary_folder_failures():
+                _copy(database, query, part, options)
+            parts.append(glob.escape(str(part)))
+        else:
             joining = "FROM read_parquet($parts, hive_partitioning = false)"
-            _copy(joining, joined, "FORMAT parquet", parts=parts)
-            if joined != draft:
-                with joined.open("rb") as source, draft.open("wb") as device:
-                    shutil.copyfileobj(source, device)
+            _copy(database, joining, target, options, parts=parts)
+        if target != draft:
+            with target.open("rb") as source, draft.open("wb") as device:
+                shutil.copyfileobj(source, device)
 
 
 def table_format(path: FilePath) -> str:
