@@ -1,5 +1,6 @@
 """A graph whose nodes have ids, and may have features, labels, names and kinds."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -8,9 +9,10 @@ import scipy.sparse as sp
 
 from nodebits.errors import InputError
 from nodebits.graph.adjacency import as_csr, clean_adjacency, entry_rows, symmetric
-from nodebits.graph.ids import IdIndex, as_text, is_blank, node_ids, object_array
+from nodebits.graph.ids import IdIndex, as_ids, as_text, is_blank, node_ids, object_array
 from nodebits.graph.labels import as_labels
 from nodebits.graph.table import Table
+from nodebits.runtime.aliases import Ids, MatrixLike
 
 Features: TypeAlias = np.ndarray | sp.csr_array | Table | None
 
@@ -57,13 +59,13 @@ class Graph:
 
     def __init__(
         self,
-        adjacency: Any,
-        features: Any = None,
-        ids: Any = None,
-        labels: Any = None,
+        adjacency: MatrixLike,
+        features: MatrixLike | Table | None = None,
+        ids: Ids | None = None,
+        labels: MatrixLike | None = None,
         *,
-        names: Any = None,
-        kinds: Any = None,
+        names: Iterable[object] | None = None,
+        kinds: Iterable[object] | None = None,
         directed: bool = False,
     ) -> None:
         self.directed = bool(directed)
@@ -78,14 +80,14 @@ class Graph:
         self.notes = [f"Dropped {loops:,} self-loops."] if loops else []
 
     @classmethod
-    def unchecked(cls, **fields: Any) -> "Graph":
+    def unchecked(cls, **fields: object) -> "Graph":
         """A graph from fields that are already in their final form."""
         graph = object.__new__(cls)
         optional = dict.fromkeys(("features", "labels", "names", "kinds", "edge_times"))
         vars(graph).update(optional | {"directed": False, "notes": [], "reading": {}} | fields)
         return graph
 
-    def replace(self, **fields: Any) -> "Graph":
+    def replace(self, **fields: object) -> "Graph":
         return self.unchecked(**vars(self) | fields)
 
     @property
@@ -100,9 +102,9 @@ class Graph:
         """The adjacency, with the larger of the two directions' weights on both."""
         return symmetric(self.adjacency) if self.directed else self.adjacency
 
-    def subgraph(self, ids: Any) -> "Graph":
+    def subgraph(self, ids: Ids) -> "Graph":
         """These nodes, in this order, and the edges between them."""
-        ids = list(ids) if not hasattr(ids, "__len__") else ids
+        ids = as_ids(ids)
         rows = IdIndex(self.ids).rows(node_ids(ids, len(ids)))
         adjacency = self.adjacency[rows][:, rows]
         adjacency.sort_indices()
@@ -126,7 +128,7 @@ class Graph:
         return f"Graph({self.node_count:,} nodes, {self.edge_count:,} edges, {width:,} features)"
 
 
-def as_strings(values: Any, count: int, what: str) -> np.ndarray | None:
+def as_strings(values: Iterable[object] | None, count: int, what: str) -> np.ndarray | None:
     if values is None:
         return None
     strings = object_array(None if is_blank(value) else as_text(value) for value in values)
@@ -152,7 +154,7 @@ def as_features(features: Any, count: int) -> Features:
     return features if features.shape[1] else None
 
 
-def dense_features(features: Any) -> np.ndarray:
+def dense_features(features: MatrixLike) -> np.ndarray:
     try:
         with np.errstate(over="ignore"):
             matrix = np.ascontiguousarray(features, np.float32)

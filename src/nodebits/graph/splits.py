@@ -1,13 +1,12 @@
 """Splits of nodes and edges that cannot leak."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from nodebits.errors import InputError, check_choice, check_number
-from nodebits.graph.adjacency import edge_store, entry_rows, pair_keys
+from nodebits.graph.adjacency import Adjacency, edge_store, entry_rows, pair_keys
 from nodebits.graph.core import Graph
 from nodebits.kernels.edges import has_edges, spanning_forest
 from nodebits.runtime.blocks import map_rows
@@ -36,8 +35,11 @@ class EdgeSplit:
     validation_non_edges: np.ndarray
 
 
-def edge_pairs(adjacency: Any) -> Any:
-    """Each edge of a symmetric adjacency once, as (lower row, higher row), in sorted order."""
+def edge_pairs(adjacency: Adjacency) -> np.ndarray:
+    """Each edge of a symmetric adjacency once, as (lower row, higher row), in sorted order.
+
+    The pairs of a sharded adjacency are Sharded.
+    """
     return map_shards(_upper_pairs, adjacency, np.arange(adjacency.shape[0], dtype=np.int32))
 
 

@@ -14,14 +14,9 @@ from typing import Any
 import numpy as np
 
 from nodebits.runtime.aliases import ArrayT
-from nodebits.runtime.row_stores import (
-    Broadcast,
-    Input,
-    Result,
-    Sharded,  # noqa: F401
-    shards_of,
-    store_of,
-)
+from nodebits.runtime.row_stores import Broadcast as Broadcast
+from nodebits.runtime.row_stores import Input, Result, shards_of, store_of
+from nodebits.runtime.row_stores import Sharded as Sharded
 from nodebits.runtime.rows import BLOCK_ROWS, Rows, join_rows, spans
 from nodebits.runtime.runner import Runner
 
@@ -99,7 +94,3 @@ def plan_bounds(runner: Runner, block_bytes: np.ndarray, rows: int, most: float)
 def even_bounds(runner: Runner, rows: int, row_bytes: float, most: float) -> np.ndarray:
     blocks = np.full(-(-rows // BLOCK_ROWS), row_bytes * BLOCK_ROWS)
     return plan_bounds(runner, blocks, rows, most)
-
-
-# Earlier names, until their last users have moved to the ones above.
-Entire, form, view, whole = Broadcast, prototype, map_lazily, gather_rows
