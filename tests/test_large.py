@@ -10,6 +10,7 @@ import zipfile
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 import scipy.sparse as sp
 from distributed import Client, LocalCluster
@@ -21,7 +22,7 @@ from nodebits.features.propagation import Walk
 from nodebits.graph.adjacency import edges_to_adjacency
 from nodebits.graph.sharded_adjacency import ShardedAdjacency
 from nodebits.graph.table import place_rows
-from nodebits.large import folder, sizes
+from nodebits.large import folder, machine, sizes
 from nodebits.large.cluster import cluster_runner
 from nodebits.runtime import progress
 from nodebits.runtime.row_stores import Sharded, cut
@@ -143,10 +144,16 @@ def test_text_files_stream_too(case, frames, tmp_path):
     check_same_model(case, frames, tmp_path, ".csv", 1, memory="1MB")
 
 
+def leave_free(monkeypatch, size):
+    """As if other programs held the rest of the machine's memory."""
+    memory = psutil.virtual_memory()._replace(available=size)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: memory)
+
+
 def test_a_graph_moves_to_disk_by_itself_if_it_would_not_fit(cli, files, tmp_path, monkeypatch):
     command = ["embed", files[0], "--nodes", files[1], "-o"]
     assert ".work" not in cli(*command, tmp_path / "a.nb").err
-    monkeypatch.setattr(sizes, "machine_memory", lambda: sizes.PROGRAM_BYTES + 10**6)
+    leave_free(monkeypatch, 10**6)
     assert "b.nb.work" in cli(*command, tmp_path / "b.nb").err
     assert contents(tmp_path / "a.nb") == contents(tmp_path / "b.nb")
 
@@ -217,6 +224,30 @@ def stop_part_way(files, output, monkeypatch, error=KeyboardInterrupt, raises=Ke
     with pytest.raises(raises) as caught:
         nb.embed(*files, output=output, memory="1MB")
     return caught
+
+
+@pytest.mark.parametrize("free_later", [900_000, 10**10])
+def test_a_run_resumes_though_the_free_memory_has_changed(free_later, files, tmp_path, monkeypatch):
+    leave_free(monkeypatch, 10**6)
+    writes = Writes(monkeypatch)
+    nb.embed(*files, output=tmp_path / "a.nb")
+    jobs, writes.count, writes.limit, writes.error = writes.count, 0, 90, KeyboardInterrupt
+    with pytest.raises(KeyboardInterrupt):
+        nb.embed(*files, output=tmp_path / "b.nb")
+    leave_free(monkeypatch, free_later)
+    nb.embed(*files, output=tmp_path / "b.nb")
+    assert writes.count == jobs
+    assert contents(tmp_path / "a.nb") == contents(tmp_path / "b.nb")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="control groups are Linux's")
+def test_memory_that_is_in_use_in_a_container_is_not_free(tmp_path, monkeypatch):
+    (tmp_path / "memory").mkdir()
+    (tmp_path / "memory" / "memory.stat").write_text(f"cache 5\ntotal_rss {10**15}\n")
+    (tmp_path / "memory.stat").write_text(f"anon {10**15}\nfile 5\n")
+    assert machine.free_budget() > machine.PROGRAM_BYTES
+    monkeypatch.setattr(machine, "_CONTROL_GROUPS", tmp_path)
+    assert machine.free_budget() == machine.PROGRAM_BYTES
 
 
 def test_a_killed_process_resumes(files, tmp_path):

@@ -8,7 +8,6 @@ longer needed is replaced by a marker, since every job that read it has finished
 import copy
 import errno
 import hashlib
-import os
 import shutil
 import sys
 import weakref
@@ -21,12 +20,12 @@ import numpy as np
 
 from nodebits import __version__
 from nodebits.errors import InputError, WriteError
-from nodebits.graph.table import Table, Tokens
 from nodebits.io.archive import Archive, write_archive
 from nodebits.io.atomic import remove_drafts, replacing
 from nodebits.io.reading.files import File
-from nodebits.large.sizes import PROGRAM_BYTES, format_size
+from nodebits.large.machine import PROGRAM_BYTES, format_size
 from nodebits.runtime import progress
+from nodebits.runtime.aliases import FilePath
 from nodebits.runtime.runner import Call, HeldResult, Runner, Shard, evaluate
 
 _LEAST_JOB_BYTES = 2**24
@@ -55,7 +54,7 @@ class _Stored(HeldResult):
     def open(self) -> Any:
         """Memory-mapped. A file from an earlier run is checked on its first use."""
         try:
-            value = Archive(self.path, trusted=self.is_ours).read("result", [Table, Tokens])
+            value = Archive(self.path, trusted=self.is_ours).read("result")
         except InputError as error:
             if isinstance(cause := error.__cause__, OSError) and cause.errno in _SHORTAGES:
                 raise cause from None  # the file is sound, so the folder must be kept
@@ -134,20 +133,32 @@ def fingerprint(files: list[File], job: object) -> str:
     return hashlib.sha256(repr((__version__, stamps, job)).encode()).hexdigest()
 
 
+def _root(output: Path, parent: FilePath | None) -> Path:
+    return Path(output.parent if parent is None else parent).resolve() / f"{output.name}.work"
+
+
+def earlier_budget(output: Path, parent: FilePath | None, key: str) -> int | None:
+    """The budget of an unfinished run with this key, if one left its work."""
+    for folder in _root(output, parent).glob(f"{key[:16]}-*"):
+        if (budget := folder.name.rpartition("-")[2]).isdecimal():
+            return int(budget)
+    return None
+
+
 @contextmanager
 def work_folder(
-    output: Path, parent: str | os.PathLike[str] | None, key: str, budget: int
+    output: Path, parent: FilePath | None, key: str, budget: int
 ) -> Iterator[DiskRunner]:
     """A runner in ``OUTPUT.work``, which is removed unless the same job could go on from it."""
-    root = Path(output.parent if parent is None else parent).resolve() / f"{output.name}.work"
+    root = _root(output, parent)
     with _locked(root):
-        folder, keep = root / key[:16], False
+        folder, keep = root / f"{key[:16]}-{budget}", False
         for other in root.iterdir():
             if other.is_dir() and other != folder:
                 shutil.rmtree(other)
         for draft in folder.glob(".*.part"):
             draft.unlink()
-        remove_drafts(output)
+        remove_drafts(output)  # now, so that they do not count against the free disk
         resuming = "Resuming the run" if any(folder.glob("*.done")) else "Working"
         progress.tell(f"{resuming} in {root}, within {format_size(budget)} of memory.")
         try:

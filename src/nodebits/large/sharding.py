@@ -1,26 +1,25 @@
 """Cuts a graph into shards whose hops fit a runner's memory."""
 
-from typing import Any
-
 import numpy as np
 
+from nodebits.graph.adjacency import Adjacency
 from nodebits.graph.core import Graph
 from nodebits.graph.sharded_adjacency import ShardedAdjacency, shard_bounds
 from nodebits.graph.table import Table
-from nodebits.runtime.row_stores import cut
-from nodebits.runtime.rows import BLOCK_ROWS
+from nodebits.runtime.row_stores import cut, shards_of
+from nodebits.runtime.rows import BLOCK_ROWS, Rows
 from nodebits.runtime.runner import Runner
-from nodebits.runtime.shards import is_sharded, plan_bounds
+from nodebits.runtime.shards import plan_bounds
 
 _HOP_ENTRY_BYTES = 8
 
 
 def in_shards(graph: Graph, runner: Runner, row_bytes: int) -> Graph:
     """The graph with its edges and features sharded, for hops over rows of ``row_bytes``."""
-    adjacency: Any = graph.adjacency
+    adjacency: Adjacency = graph.adjacency
     count = graph.node_count
     entries = np.diff(adjacency.indptr[[*range(0, count, BLOCK_ROWS), count]]).astype(np.int64)
-    given = adjacency.shards.bounds if is_sharded(adjacency) else None
+    given = None if (shards := shards_of(adjacency)) is None else shards.bounds
     bounds = shard_bounds(runner, entries, count) if given is None else given
 
     # A hop holds its result and the rows that its entries name: at most all there are.
@@ -35,10 +34,12 @@ def in_shards(graph: Graph, runner: Runner, row_bytes: int) -> Graph:
     if bounds is not given:
         adjacency = ShardedAdjacency.of_shards(cut(adjacency, runner, bounds))
 
-    def sharded(rows: Any) -> Any:
-        return rows if rows is None or is_sharded(rows) else cut(rows, runner, bounds)
+    def sharded(rows: Rows) -> Rows:
+        return cut(rows, runner, bounds) if shards_of(rows) is None else rows
 
-    features: Any = graph.features
+    features: Rows | None = graph.features
     if isinstance(features, Table):
         features = Table({name: sharded(column) for name, column in features.columns.items()})
-    return graph.replace(adjacency=adjacency, features=sharded(features), edge_times=None)
+    elif features is not None:
+        features = sharded(features)
+    return graph.replace(adjacency=adjacency, features=features, edge_times=None)
