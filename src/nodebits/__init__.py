@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from nodebits.graph.core import Graph as Graph
     from nodebits.io.exports import export as export
     from nodebits.io.reading import read_graph as read_graph
-    from nodebits.large import embed as embed
+    from nodebits.large.files_to_model import embed as embed
     from nodebits.models.embedder import Embedder as Embedder
     from nodebits.models.neural.hierarchical import HierarchicalClassifier as HierarchicalClassifier
     from nodebits.models.papers.bane import BANE as BANE
@@ -40,7 +40,7 @@ _HOMES = {
     "InputError": "errors",
     "LQANR": "models.papers.lqanr",
     "edit": "api",
-    "embed": "large",
+    "embed": "large.files_to_model",
     "export": "io.exports",
     "load": "api",
     "read_graph": "io.reading",

@@ -34,7 +34,7 @@ def embed(
     ] = None,
 ) -> None:
     """Give every node a code, and save the model."""
-    from nodebits import large
+    from nodebits.large import files_to_model
 
     check_model_output(output, *data.files)
     model, *others = choice.build().values()
@@ -43,7 +43,7 @@ def embed(
     start = time.perf_counter()
     how: dict[str, Any] = {"memory": memory, "work": work, "client": scheduler}
     with working():
-        codes = large.embed(
+        codes = files_to_model.embed(
             **data.given, output=output, model=model, tune=tune, codes_only=codes_only, **how
         )
     note(
