@@ -74,7 +74,7 @@ class Archive:
     def __contains__(self, part: str) -> bool:
         return part in self._parts
 
-    def read(self, part: str, classes: object = None, *, lazily: bool = False) -> Any:
+    def read(self, part: str, *, lazily: bool = False) -> Any:
         """A part, or None if the file has none. ``lazily`` gives Saved* in place of arrays."""
         with self.reading():
             return self._decode(self._parts.get(part), lazily)
