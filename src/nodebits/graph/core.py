@@ -9,6 +9,7 @@ import scipy.sparse as sp
 
 from nodebits.errors import InputError
 from nodebits.graph.adjacency import as_csr, clean_adjacency, entry_rows, symmetric
+from nodebits.graph.coverage import Coverage
 from nodebits.graph.ids import IdIndex, as_ids, as_text, is_blank, node_ids, object_array
 from nodebits.graph.labels import as_labels
 from nodebits.graph.table import Table
@@ -52,6 +53,8 @@ class Graph:
     directed: bool
     edge_times: np.ndarray | None = None
     """When each stored entry of the adjacency first appeared, if a time column was read."""
+    coverage: Coverage | None = None
+    """Which nodes had rows in node tables, and which a filter dropped, if the graph was read."""
     notes: list[str] = field(default_factory=list)
     """What was decided or dropped while reading."""
     reading: dict[str, Any] = field(default_factory=dict)
@@ -108,7 +111,7 @@ class Graph:
         rows = IdIndex(self.ids).rows(node_ids(ids, len(ids)))
         adjacency = self.adjacency[rows][:, rows]
         adjacency.sort_indices()
-        per_node = ("ids", "features", "labels", "names", "kinds")
+        per_node = ("ids", "features", "labels", "names", "kinds", "coverage")
         kept = {
             name: getattr(self, name)[rows] for name in per_node if getattr(self, name) is not None
         }
