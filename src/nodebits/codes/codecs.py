@@ -87,6 +87,14 @@ class Codec(ABC):
         """The codes as bytes for other tools."""
         return data
 
+    def penalties(self, data: np.ndarray) -> np.ndarray:
+        """What is added to the distance to each node when it is recommended."""
+        return np.zeros(len(data), np.uint8)
+
+    def for_links(self) -> "Codec":
+        """The codec whose scans add those penalties."""
+        return self
+
     def comparable(self, data: np.ndarray) -> np.ndarray:
         """Float32 rows whose inner products rank as the distances do, in reverse."""
         return self.unpack(data).astype(np.float32)
@@ -107,6 +115,8 @@ class Codec(ABC):
 
 class _PlaneCodec(Codec):
     """Codes that are stored as bit planes."""
+
+    is_penalised: ClassVar[bool] = False
 
     @property
     @abstractmethod
@@ -141,7 +151,7 @@ class _PlaneCodec(Codec):
 
         layout = -(-self.dimensions // 8), packing.magnitude_count(self.levels)
         names = _NO_NAMES if names is None else names[rows]
-        scan_planes(data[rows], names, rows.start, queries, *layout, *heaps)
+        scan_planes(data[rows], names, rows.start, queries, *layout, self.is_penalised, *heaps)
 
 
 @saved_as("binary_codes", "dimensions")
@@ -158,6 +168,37 @@ class BinaryCodec(_PlaneCodec):
 
     def pair_distances(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         return np.bitwise_count(first ^ second).sum(axis=1, dtype=np.int32)
+
+
+@saved_as("link_codes", "dimensions most_penalty")
+@dataclass(frozen=True)
+class LinkCodec(BinaryCodec):
+    """Bits, and a last byte that is larger the fewer edges a node has: its penalty."""
+
+    most_penalty: int
+    """That of a node with no edges."""
+
+    def pack(self, values: np.ndarray) -> np.ndarray:
+        return np.pad(super().pack(values), ((0, 0), (0, 1)))
+
+    def unpack(self, data: np.ndarray) -> np.ndarray:
+        return super().unpack(self.bytes_of(data))
+
+    def bytes_of(self, data: np.ndarray) -> np.ndarray:
+        return np.ascontiguousarray(data[:, :-1])
+
+    def pair_distances(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        return super().pair_distances(first[:, :-1], second[:, :-1])
+
+    def penalties(self, data: np.ndarray) -> np.ndarray:
+        return data[:, -1]
+
+    def for_links(self) -> Codec:
+        return _PenalisedCodec(self.dimensions, self.most_penalty)
+
+
+class _PenalisedCodec(LinkCodec):
+    is_penalised = True
 
 
 @saved_as("low_bit_codes", "dimensions levels")

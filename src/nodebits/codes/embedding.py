@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from nodebits.codes.codecs import MAX_DIMENSIONS as MAX_DIMENSIONS
 from nodebits.codes.codecs import BinaryCodec, Codec, codec_for
 from nodebits.codes.exact import Scan
 from nodebits.codes.hits import Hits, Tabular
@@ -101,6 +100,11 @@ class Embedding(Tabular):
         return self.codec.bytes_of(self.data)
 
     @property
+    def penalties(self) -> np.ndarray:
+        """What ``links`` adds to each node's distance for having few edges. 0 in other codes."""
+        return self.codec.penalties(self.data)
+
+    @property
     def kind(self) -> str:
         return self.codec.kind
 
@@ -183,18 +187,18 @@ class Embedding(Tabular):
     def _as_queries(self, queries: Any) -> "Embedding":
         if not isinstance(queries, Embedding):
             values = np.atleast_2d(queries)
-            if (
-                isinstance(self.codec, BinaryCodec)
-                and values.dtype == np.uint8
-                and values.shape[1] == self.bytes_per_node
-            ):
-                return self.from_packed(values, self.dimensions)
-            queries = Embedding(values, levels=self.levels)
-        if queries.codec != self.codec:
+            is_packed = values.dtype == np.uint8 and values.shape[1] == -(-self.dimensions // 8)
+            if is_packed and isinstance(self.codec, BinaryCodec):
+                queries = self.from_packed(values, self.dimensions)
+            else:
+                queries = Embedding(values, levels=self.levels)
+        if (queries.dimensions, queries.levels) != (self.dimensions, self.levels):
             raise InputError(
                 f"The queries are {queries!r}, which cannot be compared with {self!r}."
             )
-        return queries
+        if queries.codec == self.codec:
+            return queries
+        return self.unchecked(self.codec.pack(np.asarray(queries)), self.codec, queries.ids)
 
     def columns(self) -> dict[str, np.ndarray]:
         """The columns ``id``, ``x_0``, ``x_1`` and so on."""

@@ -33,7 +33,7 @@ _TILE_WORDS = 2048  # 16 kB: stays in the first-level cache while every query pa
 
 
 @inlined
-def _replace_worst(heaps: np.ndarray, start: int, size: int, entry: int) -> None:
+def replace_worst(heaps: np.ndarray, start: int, size: int, entry: int) -> None:
     parent, child = 0, 1
     while child < size:
         child += (
@@ -153,11 +153,14 @@ def _next_group(
     words: int,
     magnitudes: int,
     bound: int,
+    penalties: np.ndarray,
     margins: np.ndarray,
 ) -> Any:
     """The next group with a distance under ``bound``. Its ``distance - bound`` go to margins."""
-    start = lanes_of(-bound)
     while group < groups:
+        start = lanes_of(-bound)
+        if len(penalties):
+            start = lanes_add(start, lanes_load(penalties, group * LANES))
         at = group * words * (magnitudes + 1) * LANES
         if magnitudes == 0:
             margin = _add_hamming(start, tile, at, queries, query_at, words)
@@ -183,6 +186,7 @@ def scan_planes(
     queries: np.ndarray,
     plane_bytes: int,
     magnitudes: int,
+    penalised: bool,
     heaps: np.ndarray,
     starts: np.ndarray,
     skipped: np.ndarray,
@@ -192,7 +196,8 @@ def scan_planes(
     """Scan packed codes by Hamming distance, or by minus the inner product if low-bit.
 
     Row i is entered as ``names[i]``, or as ``first_row + i`` if ``names`` is empty. If ``counts``
-    is not empty, rows that beat a heap's root are counted there and not entered.
+    is not empty, rows that beat a heap's root are counted there and not entered. If ``penalised``,
+    each row's last byte is added to its distance.
     """
     rows, row_bytes = codes.shape
     words = (plane_bytes + 7) // 8
@@ -206,12 +211,15 @@ def scan_planes(
     tile_groups = max(_TILE_WORDS // group_words, 1)
     tile = _aligned_words(np.zeros(tile_groups * group_words + 8, np.int64))
     margins = _aligned_words(np.empty(LANES + 8, np.int64))
+    extra = _aligned_words(np.zeros(tile_groups * LANES + 8, np.int64))[: penalised * _TILE_WORDS]
     for base in range(0, rows, tile_groups * LANES):
         groups = min(tile_groups, (rows - base + LANES - 1) // LANES)
         for group in range(groups):
             first = base + group * LANES
             count, to = min(LANES, rows - first), group * group_words
             _load_group(data, first, count, row_bytes, plane_bytes, magnitudes, tile, to)
+        for row in range(min(groups * LANES, rows - base) if penalised else 0):
+            extra[row] = data[np.uint64((base + row + 1) * row_bytes - 1)]
         for query in range(len(queries)):
             start, size = starts[query], starts[query + 1] - starts[query]
             at = query // LANES * group_words + query % LANES
@@ -220,16 +228,24 @@ def scan_planes(
                 bound = heaps[start] >> 32
                 # Constant arguments let the compiler unroll the commonest layouts.
                 if magnitudes == 0 and words == 1:
-                    group = _next_group(tile, group, groups, laid_out, at, 1, 0, bound, margins)
+                    group = _next_group(
+                        tile, group, groups, laid_out, at, 1, 0, bound, extra, margins
+                    )
                 elif magnitudes == 0 and words == 2:
-                    group = _next_group(tile, group, groups, laid_out, at, 2, 0, bound, margins)
+                    group = _next_group(
+                        tile, group, groups, laid_out, at, 2, 0, bound, extra, margins
+                    )
                 elif magnitudes == 0:
-                    group = _next_group(tile, group, groups, laid_out, at, words, 0, bound, margins)
+                    group = _next_group(
+                        tile, group, groups, laid_out, at, words, 0, bound, extra, margins
+                    )
                 elif magnitudes == 1:
-                    group = _next_group(tile, group, groups, laid_out, at, words, 1, bound, margins)
+                    group = _next_group(
+                        tile, group, groups, laid_out, at, words, 1, bound, extra, margins
+                    )
                 else:
                     group = _next_group(
-                        tile, group, groups, laid_out, at, words, magnitudes, bound, margins
+                        tile, group, groups, laid_out, at, words, magnitudes, bound, extra, margins
                     )
                 if group == groups:
                     break
@@ -246,7 +262,7 @@ def scan_planes(
                     if len(counts):
                         counts[query] += 1
                     else:
-                        _replace_worst(heaps, start, size, distance << 32 | name)
+                        replace_worst(heaps, start, size, distance << 32 | name)
                 group += 1
 
 
@@ -286,5 +302,5 @@ def scan_products(
             if len(counts):
                 counts[query] += 1
             else:
-                _replace_worst(heaps, start, size, np.int64(bits[row]) << 32 | names[row])
+                replace_worst(heaps, start, size, np.int64(bits[row]) << 32 | names[row])
                 bound = np.int32(heaps[start] >> 32)
