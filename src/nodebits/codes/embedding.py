@@ -41,6 +41,8 @@ class Embedding(Tabular):
     """The codes as they are stored: packed bit planes, or float32."""
     codec: Codec
     ids: np.ndarray
+    blank: np.ndarray | None = None
+    """A mask of the nodes with neither edges nor attributes. No search finds or serves them."""
 
     def __init__(self, values: ArrayLike, ids: Any = None, levels: int | None = None) -> None:
         values = np.asarray(values)
@@ -127,7 +129,9 @@ class Embedding(Tabular):
 
     def take(self, rows: Any) -> "Embedding":
         """The codes in these rows."""
-        return self.unchecked(self.data[rows], self.codec, self.ids[rows])
+        codes = self.unchecked(self.data[rows], self.codec, self.ids[rows])
+        codes.blank = None if self.blank is None else self.blank[rows]
+        return codes
 
     def select(self, ids: Any) -> "Embedding":
         """The codes of these ids."""
@@ -139,6 +143,11 @@ class Embedding(Tabular):
         ``allowed`` limits the results to some ids, or to where a boolean mask is true.
         """
         rows = np.arange(len(self)) if ids is None else self.index.rows(ids)
+        if self.blank is not None and len(rows) == 1 and self.blank[rows[0]]:
+            raise InputError(
+                f"Nothing is known of {self.ids[rows].tolist()[0]!r}: "
+                "it has neither edges nor features, so no node is like it."
+            )
         hits = self.nearest(self.take(rows), k, allowed, (np.arange(len(rows) + 1), rows))
         return hits[0] if np.isscalar(ids) else hits
 
@@ -163,19 +172,25 @@ class Embedding(Tabular):
         """Top-k search that leaves out, for each query, the rows in CSR ``(indptr, indices)``."""
         scan = self._scan(queries, allowed, skip)
         rows, distances = scan.nearest(min(check_integer("k", k, 1), len(scan.codes)))
+        if queries.blank is not None:
+            rows[queries.blank] = -1
         if skip is not None:
             longest = np.count_nonzero((rows >= 0).any(axis=0))
             rows, distances = rows[:, :longest], distances[:, :longest]
         return Hits.of_rows(self.ids, rows, distances, queries.ids)
 
     def _scan(self, queries: "Embedding", allowed: Any, skip: Any) -> Scan:
-        rows = None if allowed is None else self.allowed_rows(allowed)
+        rows = None if allowed is None and self.blank is None else self.allowed_rows(allowed)
         codes = self.data if rows is None else self.data[rows]
         codes, wanted = np.ascontiguousarray(codes), np.ascontiguousarray(queries.data)
         return Scan(codes, wanted, self.codec, rows, skip)
 
     def allowed_rows(self, allowed: Any) -> np.ndarray:
-        """The ascending rows that a boolean mask or a collection of ids picks."""
+        """The ascending rows that a mask, some ids or None (all) picks, less any blank ones."""
+        rows = np.arange(len(self)) if allowed is None else self._picked_rows(allowed)
+        return rows if self.blank is None else rows[~self.blank[rows]]
+
+    def _picked_rows(self, allowed: Any) -> np.ndarray:
         if isinstance(allowed, list) or hasattr(allowed, "__array__"):
             mask = np.asarray(allowed)
             if mask.dtype == bool:
