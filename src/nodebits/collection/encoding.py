@@ -21,6 +21,8 @@ class Encoded:
     codes: np.ndarray
     """In the form that the encoder's codec stores."""
     state: State
+    blank: np.ndarray | None = None
+    """A mask of the nodes with neither edges nor attributes, whose codes mean nothing."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,10 @@ class Encoder(ABC):
     @abstractmethod
     def encode(self, graph: "Graph") -> Encoded:
         """Every node of a graph."""
+
+    def encode_unrelated(self, graph: "Graph") -> Encoded:
+        """Every node of a graph that has none of the model's ids."""
+        return self.encode(graph)
 
     @abstractmethod
     def encode_part(self, part: Part) -> Encoded:
