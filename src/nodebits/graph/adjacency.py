@@ -13,6 +13,7 @@ import scipy.sparse as sp
 
 from nodebits.errors import InputError
 from nodebits.graph.csr import as_csr, csr_with_data, entry_rows, rows_of_entries
+from nodebits.graph.pairs import pair_keys as pair_keys
 from nodebits.graph.sharded_adjacency import ShardedAdjacency
 from nodebits.runtime.aliases import Array, Matrix, MatrixLike
 from nodebits.runtime.row_stores import Input, Sharded
@@ -93,11 +94,6 @@ def invalid_weights(weights: np.ndarray) -> np.ndarray:
 
 def as_dense(matrix: Matrix) -> np.ndarray:
     return matrix.toarray() if hasattr(matrix, "toarray") else matrix
-
-
-def pair_keys(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """One int64 for each pair, which sorts as the entries of a CSR matrix do."""
-    return rows.astype(np.int64) << 32 | columns
 
 
 def clean_adjacency(matrix: MatrixLike, directed: bool) -> tuple[sp.csr_array, int]:

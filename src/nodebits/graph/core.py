@@ -1,6 +1,6 @@
 """A graph whose nodes have ids, and may have features, labels, names and kinds."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -10,10 +10,13 @@ import scipy.sparse as sp
 from nodebits.errors import InputError
 from nodebits.graph.adjacency import as_csr, clean_adjacency, entry_rows, symmetric
 from nodebits.graph.coverage import Coverage
+from nodebits.graph.edge_values import EdgeValues
 from nodebits.graph.ids import IdIndex, as_ids, as_text, is_blank, node_ids, object_array
 from nodebits.graph.labels import as_labels
-from nodebits.graph.table import Table
+from nodebits.graph.relations import Relation
+from nodebits.graph.table import Table, Tokens
 from nodebits.runtime.aliases import Ids, MatrixLike
+from nodebits.runtime.rows import Rows
 
 Features: TypeAlias = np.ndarray | sp.csr_array | Table | None
 
@@ -55,6 +58,10 @@ class Graph:
     """When each stored entry of the adjacency first appeared, if a time column was read."""
     coverage: Coverage | None = None
     """Which nodes had rows in node tables, and which a filter dropped, if the graph was read."""
+    relations: Sequence[Relation] = ()
+    """The relations that the edges belong to, if the source names any."""
+    edge_values: Sequence[EdgeValues] = ()
+    """The edge columns that some of the features summarise."""
     notes: list[str] = field(default_factory=list)
     """What was decided or dropped while reading."""
     reading: dict[str, Any] = field(default_factory=dict)
@@ -93,6 +100,20 @@ class Graph:
     def replace(self, **fields: object) -> "Graph":
         return self.unchecked(**vars(self) | fields)
 
+    def with_edge_values(self, edge_values: Sequence[EdgeValues]) -> "Graph":
+        """With each node's summaries of these among the features, in place of earlier ones."""
+        if not edge_values:
+            return self
+        columns = _as_columns(self.features)
+        for values in edge_values:
+            columns |= values.summaries(self.node_count, self.kinds)
+        return self.replace(features=Table(columns), edge_values=edge_values)
+
+    @property
+    def summary_names(self) -> list[str]:
+        """The features that summarise edge columns."""
+        return [name for values in self.edge_values for name in values.summary_names]
+
     @property
     def node_count(self) -> int:
         return len(self.ids)
@@ -120,6 +141,11 @@ class Graph:
             numbered = self.adjacency.astype(np.int64)
             numbered.data = np.arange(numbered.nnz)
             times = self.edge_times[numbered[rows][:, rows].sorted_indices().data]
+        if self.relations or self.edge_values:
+            places = np.full(self.node_count, -1, np.int32)
+            places[rows] = np.arange(len(rows))
+            kept["relations"] = [relation.renumbered(places) for relation in self.relations]
+            kept["edge_values"] = [values.renumbered(places) for values in self.edge_values]
         return self.replace(adjacency=adjacency, edge_times=times, notes=[], **kept)
 
     def describe(self) -> list[str]:
@@ -129,6 +155,14 @@ class Graph:
     def __repr__(self) -> str:
         width = 0 if self.features is None else self.features.shape[1]
         return f"Graph({self.node_count:,} nodes, {self.edge_count:,} edges, {width:,} features)"
+
+
+def _as_columns(features: Features) -> dict[str, Rows]:
+    if features is None or isinstance(features, Table):
+        return {} if features is None else dict(features.columns)
+    if sp.issparse(features):
+        return {"features": Tokens(features, np.arange(features.shape[1]))}
+    return {"features": features}
 
 
 def as_strings(values: Iterable[object] | None, count: int, what: str) -> np.ndarray | None:

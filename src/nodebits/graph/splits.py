@@ -72,8 +72,9 @@ def split_edges(
     pairs = edge_pairs(undirected)
     tested = max(round(test * len(pairs)), 1)
     wanted = tested + (max(round(validation * len(pairs)), 1) if validation else 0)
+    since = None
     if split == "time":
-        order, tested, wanted = _latest_first(graph, pairs, tested, wanted)
+        order, tested, wanted, since = _latest_first(graph, pairs, tested, wanted)
     elif split == "connected":
         order = rng.permutation(len(pairs))
         order = order[~spanning_forest(pairs[order], graph.node_count)]
@@ -84,21 +85,24 @@ def split_edges(
         keeping = " and stay connected. Use the random split" if split == "connected" else ""
         raise InputError(f"A graph of {len(pairs):,} edges cannot lose {wanted:,}{keeping}.")
     hidden, absent = pairs[order[:wanted]], sample_non_edges(undirected, wanted, graph.kinds, rng)
-    train = without_pairs(graph, hidden)
+    train = without_pairs(graph, hidden, since)
     return EdgeSplit(train, hidden[:tested], absent[:tested], hidden[tested:], absent[tested:])
 
 
-def without_pairs(graph: Graph, pairs: np.ndarray) -> Graph:
+def without_pairs(graph: Graph, pairs: np.ndarray, since: float | None = None) -> Graph:
+    """The summaries of edge columns forget the pairs too, and every row from ``since`` on."""
     both_ways = np.concatenate([pairs, pairs[:, ::-1]])
     marks = sp.csr_array((np.ones(len(both_ways), np.float32), both_ways.T), graph.adjacency.shape)
     left = edge_store(graph.adjacency).map(lambda rows, hidden: rows - rows.multiply(hidden), marks)
-    return graph.replace(adjacency=left, edge_times=None)
+    relations = [relation.without(pairs, directed=False) for relation in graph.relations]
+    graph = graph.replace(adjacency=left, edge_times=None, relations=relations)
+    return graph.with_edge_values([values.without(pairs, since) for values in graph.edge_values])
 
 
 def _latest_first(
     graph: Graph, pairs: np.ndarray, tested: int, wanted: int
-) -> tuple[np.ndarray, int, int]:
-    """The cuts move so that edges of the same time stay on one side."""
+) -> tuple[np.ndarray, int, int, float]:
+    """The cuts move so that edges of the same time stay on one side. Last is the cut's time."""
     if graph.edge_times is None:
         raise InputError("A split by time needs a time column. Name it with --time.")
     rows, columns = entry_rows(graph.adjacency), graph.adjacency.indices
@@ -112,7 +116,7 @@ def _latest_first(
     )
     if cuts[1] == len(pairs):
         raise InputError("Too many edges share the earliest time to split the graph by time.")
-    return order, int(cuts[0]), int(cuts[1])
+    return order, int(cuts[0]), int(cuts[1]), -descending[cuts[1] - 1]
 
 
 def random_pairs(
