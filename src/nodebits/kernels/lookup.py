@@ -31,3 +31,28 @@ def look_up(table: np.ndarray, hashes: np.ndarray) -> np.ndarray:
             slot = (slot + 1) & mask
         places[item] = table[slot, 1]
     return places
+
+
+@kernel
+def line_ends(text: np.ndarray) -> np.ndarray:
+    """The places of the line feeds."""
+    count = 0
+    for place in range(len(text)):
+        count += text[place] == 10
+    ends, count = np.empty(count + 1, np.int64), 0
+    for place in range(len(text)):
+        ends[count] = place  # always written, and kept only at a line feed
+        count += text[place] == 10
+    return ends[:count]
+
+
+@kernel
+def line_slots(text: np.ndarray, ends: np.ndarray, slots: int) -> np.ndarray:
+    """For each line after the first, less its last byte: FNV-1a modulo a power of two."""
+    found = np.empty(len(ends) - 1, np.int32)
+    for line in range(len(found)):
+        value = np.uint64(0xCBF29CE484222325)
+        for place in range(ends[line] + 1, ends[line + 1] - 1):
+            value = (value ^ text[np.uint64(place)]) * np.uint64(0x100000001B3)
+        found[line] = (value ^ value >> np.uint64(32)) & np.uint64(slots - 1)
+    return found
