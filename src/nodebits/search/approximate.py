@@ -51,7 +51,7 @@ class ApproximateIndex:
         self.codes, self.k, self._allowed = codes, check_integer("k", k, 1), allowed
         check_number("recall", recall, 0.01, 1)
         rng = np.random.default_rng(random_state)
-        rows = np.arange(len(codes)) if allowed is None else codes.allowed_rows(allowed)
+        rows = codes.allowed_rows(allowed)
         self.lists_ = self.probes_ = max(round(len(rows) ** 0.5 / 2), 1)
         self.recall_ = 1.0
         if len(rows) < 2 * _TEST_QUERIES:

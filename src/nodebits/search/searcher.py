@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from nodebits.runtime import progress
 from nodebits.runtime.aliases import Ids
 from nodebits.runtime.blocks import map_rows
 from nodebits.runtime.threads import single_threaded_blas
+from nodebits.search.grouping import hits_by_kind
 from nodebits.search.selection import find_node, matching_nodes
 
 Finder = Callable[[np.ndarray], Hits]
@@ -58,8 +59,18 @@ class Searcher:
         radius: float | None = None,
         recall: float | None = None,
     ) -> Finder:
-        """Shortlist by the codes, exactly or to a ``recall``, then ``rerank`` that many."""
+        """Shortlist by the codes, exactly or to a ``recall``, then ``rerank`` that many.
+
+        Unless ``allowed`` says otherwise, a node's results are of its own kind.
+        """
         codes, k = self.nodes.embedding, check_integer("k", k, 1)
+        if allowed is None and (kinds := self.nodes.column("kinds")) is not None:
+
+            @cache
+            def finder_of(kind: str) -> Finder:
+                return self.neighbor_finder(k, kinds == kind, rerank, radius, recall)
+
+            return partial(hits_by_kind, codes.ids, kinds, lambda kind, rows: finder_of(kind)(rows))
         if radius is not None:
             if rerank is not None or recall is not None:
                 raise InputError("A radius cannot be combined with reranking or an index.")
@@ -96,7 +107,9 @@ class Searcher:
     def vectors(self, rows: np.ndarray) -> Embedding:
         """The float vectors that the codes in these rows were cut from."""
         if (encoder := self.get_encoder()) is None:
-            raise InputError("Reranking by float vectors needs a model of the default method.")
+            raise InputError(
+                "Reranking by float vectors needs a whole model of the default method."
+            )
         distinct, places = np.unique(rows, return_inverse=True)
         with single_threaded_blas():
             values = encoder.vectors(self.nodes.graph, self.nodes.state, distinct)

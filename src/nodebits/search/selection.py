@@ -10,6 +10,8 @@ from nodebits.codes.embedding import Embedding
 from nodebits.collection.nodes import ATTRIBUTE, Collection
 from nodebits.errors import InputError
 
+ANY_KIND = "any"
+
 
 def find_node(codes: Embedding, names: np.ndarray | None, wanted: str) -> int:
     """The row with this id, or else this name in any letter case, or else the id kind:wanted."""
@@ -22,7 +24,9 @@ def find_node(codes: Embedding, names: np.ndarray | None, wanted: str) -> int:
             r for r, name in enumerate(names) if name and name.casefold() == wanted.casefold()
         ]
     if not rows and codes.ids.dtype == object:
-        rows = [r for r, node in enumerate(codes.ids) if node.partition(":")[2] == wanted]
+        kind, _, plain = wanted.partition(":")
+        rows = [row for row in codes.index.find(f"{kind.lower()}:{plain}") if row >= 0]
+        rows = rows or [r for r, node in enumerate(codes.ids) if node.partition(":")[2] == wanted]
     if len(rows) > 1:
         ids = ", ".join(map(repr, codes.ids[rows[:10]].tolist()))
         raise InputError(f"{wanted!r} fits {len(rows):,} nodes. Give one of their ids: {ids}.")
@@ -46,11 +50,14 @@ def matching_nodes(nodes: Collection, rules: Sequence[str], kind: str | None = N
             columns[nodes.reading.get(role) or role] = f"{role}s"
             columns.setdefault(role, f"{role}s")
     mask = np.ones(len(nodes), bool)
-    if kind is not None:
-        if (kinds := nodes.column("kinds")) is None or kind not in kinds:
-            known = "one kind" if kinds is None else " and ".join(dict.fromkeys(kinds))
-            raise InputError(f"No node is of the kind {kind!r}. This graph has {known}.")
-        mask &= kinds == kind
+    if kind is not None and kind != ANY_KIND:
+        kinds = nodes.column("kinds")
+        known = [] if kinds is None else list(filter(None, dict.fromkeys(kinds)))
+        alike = [name for name in known if name.casefold() == kind.casefold()]
+        if not alike:
+            has = ", ".join(known) or "one kind"
+            raise InputError(f"No node is of the kind {kind!r}. This graph has {has}.")
+        mask &= kinds == (kind if kind in alike else alike[0])
     for condition in map(Condition.parse, [rules] if isinstance(rules, str) else rules):
         name = find_column(condition.column, list(columns), "The model")
         mask &= condition.holds(nodes.values(columns[name]))
