@@ -128,7 +128,7 @@ def fitting():
 
         return add, ("update", file, graph_file("star", 100), *OUT), {}
 
-    import nodebits.loading  # noqa: F401
+    import nodebits.api  # noqa: F401
 
     sketch, bane = reference.sketch_bane, partial(reference.bane, reduce_first=True)
     shapes = ("skewed", "star", "path")

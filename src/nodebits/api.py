@@ -7,6 +7,7 @@ from typing import Any
 from nodebits.io.atomic import locked
 from nodebits.io.output_checks import check_model_name
 from nodebits.models.saved_model import SavedModel
+from nodebits.models.saving import save_model
 from nodebits.runtime.aliases import FilePath
 
 
@@ -28,4 +29,4 @@ def edit(path: FilePath, output: FilePath | None = None) -> Iterator[Any]:
     with locked(path if output is None else output):
         model = SavedModel(path).model
         yield model
-        model.save(path if output is None else output)
+        save_model(model, path if output is None else output, reopen=True)

@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self, TypeAlias
+from typing import TYPE_CHECKING, ClassVar, Self, TypeAlias
 
 import numpy as np
 
 from nodebits.codes.codecs import Codec
+from nodebits.codes.embedding import Embedding
 from nodebits.errors import InputError
 
 if TYPE_CHECKING:
@@ -23,6 +24,12 @@ class Encoded:
     state: State
     blank: np.ndarray | None = None
     """A mask of the nodes with neither edges nor attributes, whose codes mean nothing."""
+
+    def embedding(self, codec: Codec, ids: np.ndarray) -> Embedding:
+        codes = Embedding.unchecked(self.codes, codec, ids)
+        if self.blank is not None and self.blank.any():
+            codes.blank = self.blank
+        return codes
 
 
 @dataclass(frozen=True)
@@ -52,6 +59,8 @@ class Encoder(ABC):
     """What fitting learns. It never changes, so that codes made at any time can be compared."""
 
     directed: bool
+    own_state: ClassVar[tuple[str, ...]] = ("projected",)
+    """The arrays of the state that follow from a node's own attributes, and not from its edges."""
 
     @property
     @abstractmethod

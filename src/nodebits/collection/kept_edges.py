@@ -6,13 +6,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from nodebits.io.archive.reader import SavedMatrix
+from nodebits.io.archive.saved_arrays import SavedMatrix
+from nodebits.runtime.rows import row_blocks
 from nodebits.runtime.saved_forms import saved_as
 
 if TYPE_CHECKING:
     import scipy.sparse as sp
 
 _ENTRIES_AT_ONCE = 2**24
+_TARGET_MASK = 2**32 - 1
 
 
 @saved_as("entries", "sources targets weights is_new")
@@ -109,11 +111,30 @@ class KeptEdges:
         """The places of the base's entries that end at these rows."""
         is_wanted = np.zeros(self.node_count, bool)
         is_wanted[rows] = True
-        starts = range(0, len(self.base.indices) or 1, _ENTRIES_AT_ONCE)
-        blocks = (self.base.indices[start : start + _ENTRIES_AT_ONCE] for start in starts)
+        blocks = row_blocks(len(self.base.indices), _ENTRIES_AT_ONCE) or [slice(0, 0)]
         return np.concatenate(
-            [np.flatnonzero(is_wanted[b]) + start for b, start in zip(blocks, starts, strict=True)]
+            [np.flatnonzero(is_wanted[self.base.indices[block]]) + block.start for block in blocks]
         )
+
+    def entries_at(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The sources, targets and weights of the entries from or to some distinct rows."""
+        starts, stops = self._base_spans(rows)
+        lengths = stops - starts
+        places = np.repeat(stops - np.cumsum(lengths), lengths) + np.arange(lengths.sum())
+        sources = np.repeat(rows, lengths)
+        if self.directed:
+            incoming = self._base_entries_into(rows)
+            places = np.concatenate([places, incoming])
+            sources = np.append(sources, np.searchsorted(self.base.indptr, incoming, "right") - 1)
+        targets, weights = self.base.indices[places], self._base_data(places)
+        keys, latest = self._latest
+        is_near = np.isin(keys >> 32, rows) | (self.directed & np.isin(keys & _TARGET_MASK, rows))
+        pieces = [(keys[is_near], latest[is_near]), (_keys(sources, targets), weights)]
+        if not self.directed:
+            pieces += [(_keys(pairs & _TARGET_MASK, pairs >> 32), w) for pairs, w in pieces]
+        keys, weights = map(np.concatenate, zip(*pieces, strict=True))
+        keys, first = np.unique(keys, return_index=True)  # a written weight comes first
+        return keys >> 32, keys & _TARGET_MASK, weights[first]
 
     def degrees(self, rows: np.ndarray) -> np.ndarray:
         """How many edges some distinct rows have, in either direction."""

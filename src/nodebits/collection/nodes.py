@@ -1,6 +1,6 @@
 """The nodes that a model holds: their codes, ids, labels, columns, edges and encoder's state."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -9,38 +9,53 @@ import numpy as np
 
 from nodebits.codes.codecs import Codec
 from nodebits.codes.embedding import Embedding
+from nodebits.collection.drift import Drift
 from nodebits.collection.encoding import Encoded, State
 from nodebits.collection.kept_edges import Entries, KeptEdges
+from nodebits.collection.node_filter import NO_HASHES, filtered_hashes
 from nodebits.errors import InputError
 from nodebits.graph.ids import IdIndex, as_text, is_blank, join_ids, object_array
-from nodebits.io.archive.reader import SavedArray
+from nodebits.io.archive.saved_arrays import SavedArray
 from nodebits.runtime.saved_forms import saved_as
 
 if TYPE_CHECKING:
     from nodebits.graph.core import Graph
 
 Stored: TypeAlias = np.ndarray | SavedArray
-CODES, ROLES = "codes", ("labels", "names", "kinds")
+CODES, BLANK, ROLES = "codes", "blank", ("labels", "names", "kinds")
 ATTRIBUTE, STATE = "attribute:", "state:"
 """How the names of the user's own columns, and of the encoder's, begin."""
+MOST_CHANGES = 128
+"""Every read passes over the changes, so more than this are taken into the base."""
+_SERVING = STATE + "serving_"
 _MOST_ATTRIBUTES = 64
 
 
-@saved_as("patch", "rows values")
+@saved_as("patch", "column rows values")
 @dataclass(frozen=True)
 class Patch:
+    column: str
     rows: np.ndarray
     values: np.ndarray
 
 
-@saved_as("change", "ids patches entries")
+@saved_as("change", "ids patches entries drift filtered_out")
 @dataclass(frozen=True, eq=False)
 class Change:
     """One edit: nodes that follow the earlier ones, and values and edges for any rows."""
 
     ids: np.ndarray
-    patches: dict[str, Patch]
+    patches: list[Patch]
     entries: Entries
+    drift: Drift
+    """The collection's, after this change."""
+    filtered_out: np.ndarray
+
+    @property
+    def size(self) -> int:
+        """About the bytes that it takes."""
+        values = [array for patch in self.patches for array in (patch.rows, patch.values)]
+        return sum(array.nbytes for array in (self.ids, *values, *vars(self.entries).values()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +72,9 @@ class Collection:
     """None in a model that was saved with codes only."""
     reading: dict[str, Any]
     """The options of ``read_graph`` that read a later file as the first was read."""
+    drift: Drift
+    filtered_out: Stored
+    """The ``id_hashes`` of the nodes that the node filter dropped."""
     changes: tuple[Change, ...] = ()
 
     @classmethod
@@ -66,7 +84,8 @@ class Collection:
         """A graph's nodes, with those ``attributes`` that filters can use."""
         columns = encoded_columns(encoded) | described_columns(graph, attributes)
         edges = KeptEdges(graph.adjacency, graph.directed, graph.node_count)
-        return cls(codec, graph.ids, columns, edges, graph.reading)
+        drift = Drift(graph.node_count, graph.edge_count)
+        return cls(codec, graph.ids, columns, edges, graph.reading, drift, filtered_hashes(graph))
 
     @classmethod
     def of_codes(cls, graph: "Graph", codes: Embedding, attributes: list[str]) -> "Collection":
@@ -90,12 +109,12 @@ class Collection:
 
     @cached_property
     def ids(self) -> np.ndarray:
-        added = [change.ids for change in self.changes if len(change.ids)]
-        return join_ids([loaded(self.base_ids), *added]) if added else loaded(self.base_ids)
+        base = loaded(self.base_ids)
+        return join_ids([base, self._added_ids]) if len(self) > len(base) else base
 
     @cached_property
     def embedding(self) -> Embedding:
-        return Embedding.unchecked(self.values(CODES), self.codec, self.ids)
+        return Encoded(self.values(CODES), {}, self.column(BLANK)).embedding(self.codec, self.ids)
 
     @cached_property
     def graph(self) -> "Graph":
@@ -119,7 +138,7 @@ class Collection:
 
     @cached_property
     def column_names(self) -> list[str]:
-        patched = [name for change in self.changes for name in change.patches]
+        patched = [patch.column for change in self.changes for patch in change.patches]
         return list(dict.fromkeys([*self.base_columns, *patched]))
 
     def names_after(self, prefix: str) -> list[str]:
@@ -136,37 +155,72 @@ class Collection:
     def values(self, name: str) -> np.ndarray:
         """Every node's value in a column that the model has."""
         if name not in self._joined_columns:
-            pieces = [(p.rows, p.values) for c in self.changes if (p := c.patches.get(name))]
+            pieces = [(patch.rows, patch.values) for patch in self._patches(name)]
             base = loaded(self.base_columns[name]) if name in self.base_columns else None
             if base is not None and not pieces and len(base) == len(self):
                 return base
             first = [] if base is None else [(slice(len(base)), base)]
-            self._joined_columns[name] = _laid_over([*first, *pieces], len(self), name)
+            self._joined_columns[name] = laid_over([*first, *pieces], len(self), name)
         return self._joined_columns[name]
+
+    def _patches(self, name: str) -> list[Patch]:
+        return [p for change in self.changes for p in change.patches if p.column == name]
 
     def take(self, name: str, rows: np.ndarray) -> np.ndarray:
         """A column's values in some distinct rows, at a cost that does not follow its length."""
-        pieces: list[tuple[np.ndarray | slice, np.ndarray]] = []
-        if name in self.base_columns:
-            inside = np.flatnonzero(rows < len(self.base_columns[CODES]))
-            pieces.append((inside, self.base_columns[name][rows[inside]]))
+        patches = [(patch.rows, patch.values) for patch in self._patches(name)]
+        return self._take(self.base_columns.get(name), patches, rows, name)
+
+    def ids_at(self, rows: np.ndarray) -> np.ndarray:
+        later = np.arange(len(self.base_columns[CODES]), len(self))
+        return self._take(self.base_ids, [(later, self._added_ids)] if len(later) else [], rows, "")
+
+    def state_at(self, rows: np.ndarray, is_held: np.ndarray | None = None) -> State:
+        """The state of some distinct rows, with zeros for those that are not held yet."""
+        state, held = {}, slice(None) if is_held is None else is_held
+        for name in self.names_after(STATE):
+            stored = self.take(STATE + name, rows[held])
+            state[name] = np.zeros((len(rows), *stored.shape[1:]), stored.dtype)
+            state[name][held] = stored
+        return state
+
+    def _take(
+        self,
+        base: Stored | None,
+        patches: list[tuple[np.ndarray, np.ndarray]],
+        rows: np.ndarray,
+        name: str,
+    ) -> np.ndarray:
+        inside = np.flatnonzero(rows < len(self.base_columns[CODES]))
+        pieces = [] if base is None else [(inside, base[rows[inside]])]
         index = IdIndex(rows.astype(np.int64))
-        for patch in (change.patches[name] for change in self.changes if name in change.patches):
-            places = index.find(patch.rows)
-            pieces.append((places[places >= 0], patch.values[places >= 0]))
-        return _laid_over(pieces, len(rows), name)
+        for patched, values in patches:
+            places = index.find(patched)
+            pieces.append((places[places >= 0], values[places >= 0]))
+        return laid_over(pieces, len(rows), name)
 
     @cached_property
-    def _base_index(self) -> IdIndex:
-        return IdIndex(loaded(self.base_ids))
+    def _added_ids(self) -> np.ndarray:
+        return join_ids([change.ids for change in self.changes if len(change.ids)])
+
+    @cached_property
+    def _base_index(self) -> IdIndex | SavedArray:
+        return self.base_ids if isinstance(self.base_ids, SavedArray) else IdIndex(self.base_ids)
 
     def find(self, ids: np.ndarray) -> np.ndarray:
         """Each id's row, or -1."""
-        rows = self._base_index.find(ids)
-        if added := [change.ids for change in self.changes if len(change.ids)]:
-            later = IdIndex(join_ids(added)).find(ids)
-            rows = np.where(later >= 0, later + len(self.base_columns[CODES]), rows)
+        rows, base_count = self._base_index.find(ids), len(self.base_columns[CODES])
+        if len(self) > base_count:
+            later = IdIndex(self._added_ids).find(ids)
+            rows = np.where(later >= 0, later + base_count, rows)
         return rows
+
+    def differing(self, codes: Embedding) -> Embedding:
+        """Those of the codes whose nodes are not held here, or are held with another code."""
+        rows = self.find(codes.ids)
+        differs, held = rows < 0, rows >= 0
+        differs[held] = (self.take(CODES, rows[held]) != codes.data[held]).any(axis=1)
+        return codes.take(differs)
 
     def changed(self, change: Change) -> "Collection":
         edges = replace(
@@ -174,8 +228,11 @@ class Collection:
             node_count=len(self) + len(change.ids),
             written=(*self.edges.written, change.entries),
         )
-        after = replace(self, kept_edges=edges, changes=(*self.changes, change))
-        if "_base_index" in vars(self):
+        after = replace(self, kept_edges=edges, drift=change.drift, changes=(*self.changes, change))
+        if len(change.filtered_out):
+            hashes = np.concatenate([loaded(self.filtered_out), change.filtered_out])
+            after = replace(after, filtered_out=hashes)
+        if not isinstance(self.base_ids, SavedArray):  # which keeps its own index
             vars(after)["_base_index"] = self._base_index
         return after
 
@@ -189,7 +246,19 @@ class Collection:
         return replace(self, base_ids=self.ids, base_columns=columns, kept_edges=edges, changes=())
 
     def codes_only(self) -> "Collection":
-        return Collection(self.codec, self.ids, {CODES: self.values(CODES)}, None, self.reading)
+        names = [name for name in (CODES, BLANK) if name in self.column_names]
+        return replace(self._only(names), kept_edges=None)
+
+    def for_serving(self) -> "Collection":
+        """Without the encoder's state, except the arrays that it names ``serving_...``."""
+        names = self.column_names
+        return self._only([n for n in names if n.startswith(_SERVING) or not n.startswith(STATE)])
+
+    def _only(self, names: list[str]) -> "Collection":
+        columns = {name: self.values(name) for name in names}
+        return replace(
+            self, base_ids=self.ids, base_columns=columns, filtered_out=NO_HASHES, changes=()
+        )
 
 
 def loaded(column: Stored) -> np.ndarray:
@@ -197,7 +266,8 @@ def loaded(column: Stored) -> np.ndarray:
 
 
 def encoded_columns(encoded: Encoded) -> dict[str, np.ndarray]:
-    return {CODES: encoded.codes} | {STATE + name: rows for name, rows in encoded.state.items()}
+    columns = {CODES: encoded.codes} | {STATE + name: rows for name, rows in encoded.state.items()}
+    return columns if encoded.blank is None else columns | {BLANK: encoded.blank}
 
 
 def described_columns(graph: "Graph", attributes: list[str]) -> dict[str, np.ndarray]:
@@ -206,13 +276,14 @@ def described_columns(graph: "Graph", attributes: list[str]) -> dict[str, np.nda
 
     columns = {role: values for role in ROLES if (values := getattr(graph, role)) is not None}
     if isinstance(graph.features, Table) and len(attributes) <= _MOST_ATTRIBUTES:
-        given = {ATTRIBUTE + name: graph.features[name] for name in attributes}
+        table = graph.features.columns
+        given = {ATTRIBUTE + name: table[name] for name in attributes if name in table}
         columns |= {name: c for name, c in given.items() if is_number(c) or is_text(c)}
     return columns
 
 
-def _laid_over(
-    pieces: list[tuple[np.ndarray | slice, np.ndarray]], count: int, name: str
+def laid_over(
+    pieces: Sequence[tuple[np.ndarray | slice, np.ndarray]], count: int, name: str
 ) -> np.ndarray:
     """A column from (rows, values), of which later ones win. Rows that none names are empty."""
     kind = np.result_type(*(values for _, values in pieces))

@@ -1,9 +1,10 @@
 """What every method has in common. An estimator holds settings, and hands its other jobs on.
 
-Its nodes are a ``Collection``, a ``Searcher`` answers questions, and ``saved_model`` saves it.
+Its nodes are a ``Collection``, a ``Searcher`` answers questions, and ``saving`` saves it.
 """
 
-from typing import ClassVar, Self
+import threading
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,11 +17,14 @@ from nodebits.collection.encoding import Encoder
 from nodebits.collection.nodes import Collection
 from nodebits.errors import InputError, check_integer
 from nodebits.graph.core import Graph
-from nodebits.io.archive.zip_layout import Revision
-from nodebits.models.saved_model import save_model
+from nodebits.models.saved_model import Origin
+from nodebits.models.saving import Contents, save_model
 from nodebits.runtime.aliases import FilePath, Ids
 from nodebits.runtime.threads import single_threaded_blas
 from nodebits.search.searcher import Searcher
+
+EDITING = threading.RLock()
+"""Held while a model is edited or saved. Searches never wait for it."""
 
 
 def as_graph(graph: object) -> Graph:
@@ -47,7 +51,7 @@ class Estimator(BaseEstimator):
     collection_: Collection
     summary_: list[str]
     """What the method made of the features, and what it chose."""
-    mapped_file_: Revision | None = None
+    origin_: Origin | None = None
     """The file that a loaded model's arrays are in."""
 
     def _generator(self) -> np.random.Generator:
@@ -99,7 +103,8 @@ class Estimator(BaseEstimator):
 
         Parameters
         ----------
-        allowed : some ids, or a mask such as ``where`` gives, that limits the results
+        allowed : some ids, or a mask such as ``where`` gives, that limits the results. Without
+            it, results are of the node's own kind
         rerank : order this many of the nearest codes by their float vectors
         radius : for one node, give every node within this distance in place of k
         recall : search an approximate index that finds about this share of the nearest
@@ -112,10 +117,25 @@ class Estimator(BaseEstimator):
         searcher = self.searcher()
         return searcher.answer(searcher.link_finder(k, allowed), ids)
 
-    def save(self, path: FilePath, codes_only: bool = False) -> None:
-        """Write one file, atomically. ``codes_only`` keeps just the encoder and the codes."""
+    def read(self, edges: object, nodes: object = None, **options: Any) -> Graph:
+        """As ``read_graph``, with the options and filters that read the model's own graph."""
+        from nodebits.io.reading import read_graph
+
         self._check_fitted()
-        save_model(self, path, codes_only)
+        return read_graph(edges, nodes, **self.collection_.reading | {"later": True} | options)
+
+    def save(self, path: FilePath, codes_only: bool = False, *, serving: bool = False) -> None:
+        """Write one file, atomically. A loaded model appends its updates to its own file.
+
+        ``codes_only`` keeps just the encoder and the codes. ``serving`` keeps just what
+        ``neighbors`` and ``links`` need.
+        """
+        self._check_fitted()
+        if codes_only and serving:
+            raise InputError("Choose codes_only, which keeps the encoder, or serving, not both.")
+        contents: Contents = "serving" if serving else "codes only" if codes_only else "everything"
+        with EDITING:
+            save_model(self, path, contents)
 
 
 class Model(Estimator):

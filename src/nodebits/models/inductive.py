@@ -7,12 +7,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nodebits.codes.embedding import Embedding
-from nodebits.collection import edits
+from nodebits.collection import edits, removal
 from nodebits.collection.encoding import Encoded, Encoder
 from nodebits.collection.nodes import Collection
 from nodebits.errors import InputError
 from nodebits.graph.core import Graph
-from nodebits.models.base import Model, as_graph
+from nodebits.graph.ids import IdIndex
+from nodebits.models.base import EDITING, Model, as_graph
+from nodebits.runtime import progress
+from nodebits.runtime.aliases import Ids
 from nodebits.runtime.node_bytes import FeatureWidth, NodeBytes
 from nodebits.runtime.threads import single_threaded_blas
 
@@ -45,6 +48,7 @@ class InductiveModel(Model):
 
     saved_fields: ClassVar[dict[str, str]] = {"encoder": "encoder_"}
     encoder_: Encoder
+    """None in a serving file."""
 
     def _learn(self, graph: Graph, y: ArrayLike | None, rng: np.random.Generator) -> Fitted:
         raise NotImplementedError
@@ -64,8 +68,16 @@ class InductiveModel(Model):
     def _encoder(self) -> Encoder:
         return self.encoder_
 
-    def _accept(self, graph: object) -> Graph:
+    def _check_can_encode(self) -> None:
         self._check_fitted()
+        if self.encoder_ is None:
+            raise InputError(
+                "This is a serving file, which only answers neighbors and links. "
+                "Use the whole model, and export from it again."
+            )
+
+    def _accept(self, graph: object) -> Graph:
+        self._check_can_encode()
         graph = as_graph(graph)
         if graph.directed != self.encoder_.directed:
             fitted = "a directed" if self.encoder_.directed else "an undirected"
@@ -75,9 +87,11 @@ class InductiveModel(Model):
     def transform(self, graph: object) -> Embedding:
         """Codes for every node of a graph, in the space of the fitted ones."""
         graph = self._accept(graph)
+        encoder, find = self.encoder_, self.collection_.find
+        is_related = np.any(find(graph.ids[:8]) >= 0) or np.any(find(graph.ids) >= 0)
         with single_threaded_blas():
-            codes = self.encoder_.encode(graph).codes
-        return Embedding.unchecked(codes, self.encoder_.codec, graph.ids)
+            encoded = encoder.encode(graph) if is_related else encoder.encode_unrelated(graph)
+        return encoded.embedding(encoder.codec, graph.ids)
 
     def extend(self, new_part: object) -> Embedding:
         """Add nodes and edges to the model, and return the new nodes' codes.
@@ -86,14 +100,62 @@ class InductiveModel(Model):
         ends, whose features are ignored. No old code changes. The cost follows the size of
         ``new_part``, because each old node answers with what is stored for it.
         """
-        part = self._accept(new_part)
-        with single_threaded_blas():
-            self.collection_, codes = edits.extended(self.collection_, self.encoder_, part)
-        return codes
+        return self._update(new_part, edit_rows=False, freeze=True)
+
+    def update(self, part: object, *, freeze: bool = False) -> Embedding:
+        """Add and edit nodes and edges, encode the nodes that this touches, and return their codes.
+
+        ``part`` is a graph of what is new or has changed, such as ``read`` gives. A known node
+        needs no row in it. An edge that is sent again replaces its weight, unless repeats are
+        counted. With ``freeze``, all is stored, but only new nodes are encoded.
+        """
+        return self._update(part, edit_rows=True, freeze=freeze)
+
+    def _update(self, part: object, edit_rows: bool, freeze: bool) -> Embedding:
+        graph = self._accept(part)
+        with EDITING, single_threaded_blas():
+            nodes, encoder = self.collection_, self.encoder_
+            edit = edits.updated(nodes, encoder, graph, edit_rows=edit_rows, freeze=freeze)
+            if edit_rows and graph.coverage is not None:
+                failing = graph.coverage.filtered_out
+                if len(failing) and len(failing := failing[nodes.find(failing) >= 0]):
+                    progress.tell(f"The new rows of {len(failing):,} nodes fail the node filter.")
+                    edit = removal.after_update(edit, None if freeze else encoder, failing)
+                    self.encoder_ = encoder.without(failing)
+            self.collection_ = edit.nodes
+        return edit.codes
+
+    def remove(self, ids: Ids | None = None, *, edges: object = None) -> Embedding:
+        """Erase nodes or edges, and return the new codes of the nodes that lose an edge.
+
+        ``edges`` are pairs of ids, a graph, or a file or frame that ``read`` takes.
+        """
+        self._check_fitted()
+        pairs = np.empty((0, 2), np.int64) if edges is None else self._id_pairs(edges)
+        with EDITING, single_threaded_blas():
+            nodes, encoder = self.collection_, self.encoder_
+            index = IdIndex(nodes.ids)
+            rows = index.rows([] if ids is None else ids)
+            edit = removal.without(nodes, encoder, rows, index.rows(pairs.ravel()).reshape(-1, 2))
+            if encoder is not None:
+                self.encoder_ = encoder.without(nodes.ids[rows])
+            self.collection_ = edit.nodes
+        return edit.codes
+
+    def _id_pairs(self, edges: object) -> np.ndarray:
+        if isinstance(edges, list | tuple | set | np.ndarray):
+            pairs = np.array(list(edges) or np.empty((0, 2)), object)
+            if pairs.shape[1:] != (2,):
+                raise InputError('edges must be pairs of ids, such as [("ada", "bo")].')
+            return pairs
+        if not isinstance(edges, Graph):  # a list of edges to remove needs no further columns
+            plain = {"weight": "none", "time": None, "edge_filter": (), "node_filter": ()}
+            edges = self.read(edges, **plain)
+        return edges.ids[np.column_stack(edges.adjacency.nonzero())]
 
     def refresh(self) -> Self:
         """Recompute every code from the stored features and all edges, with the same encoder."""
-        self._check_fitted()
-        with single_threaded_blas():
+        self._check_can_encode()
+        with EDITING, single_threaded_blas():
             self.collection_ = edits.refreshed(self.collection_, self.encoder_)
         return self

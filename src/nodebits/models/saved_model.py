@@ -1,24 +1,34 @@
-"""Saves a model, and opens one: whole, or only the parts that a job needs."""
+"""Opens a saved model: whole, or only the parts that a job needs."""
 
-import copy
-import gc
+from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from nodebits.codes.embedding import Embedding
 from nodebits.collection.nodes import Collection
-from nodebits.collection.storage import collection_parts, read_collection
-from nodebits.io.archive import Archive, write_archive
+from nodebits.collection.storage import read_collection, saved_changes
+from nodebits.io.archive import Archive
 from nodebits.io.archive.zip_layout import Revision
-from nodebits.io.atomic import locked
-from nodebits.io.output_checks import check_model_name
-from nodebits.models.catalogue import EVERY_METHOD, method_class, method_name
+from nodebits.models.catalogue import EVERY_METHOD, method_class
 from nodebits.runtime.aliases import FilePath
 from nodebits.search.searcher import Searcher
 
 if TYPE_CHECKING:
     from nodebits.models.base import Estimator
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The file that a model was opened from or saved to, to which a save can append."""
+
+    revision: Revision
+    nodes: Collection
+    about: dict[str, Any]
+    room: int
+    """How many more bytes of changes it takes before rewriting it pays."""
+    appended: int
+    """How many changes it holds."""
+    is_mapped: bool
 
 
 class SavedModel:
@@ -27,10 +37,10 @@ class SavedModel:
     def __init__(self, path: FilePath) -> None:
         self.archive = Archive(path)
         with self.archive.reading():
-            about = self.archive.read("about")
-            self.method: str = about["method"]
-            self.parameters: dict[str, Any] = about["parameters"]
-            self.summary: list[str] = about["summary"]
+            self.about: dict[str, Any] = self.archive.read("about")
+            self.method: str = self.about["method"]
+            self.parameters: dict[str, Any] = self.about["parameters"]
+            self.summary: list[str] = list(self.about["summary"])
             self.title = EVERY_METHOD[self.method].title
 
     @cached_property
@@ -47,39 +57,19 @@ class SavedModel:
     @cached_property
     def model(self) -> "Estimator":
         model = method_class(self.method, EVERY_METHOD)(**self.parameters)
+        self.fill(model)
+        return model
+
+    def fill(self, model: "Estimator") -> None:
+        """Give an estimator of the saved method all that fitting gave it."""
         with self.archive.reading():
             for key, value in self.archive.read("fitted").items():
                 setattr(model, model.saved_fields[key], value)
         model.collection_, model.summary_ = self.nodes, self.summary
-        model.mapped_file_ = self.archive.revision
-        return model
+        model.origin_ = self.origin(self.nodes, is_mapped=True)
 
-
-def save_model(model: "Estimator", path: FilePath, codes_only: bool) -> None:
-    check_model_name(path)
-    with locked(path):
-        if _is_file(model.mapped_file_, Path(path)):
-            _unmap(model)
-        about = {
-            "method": method_name(type(model)),
-            "parameters": model.get_params(),
-            "summary": model.summary_,
-        }
-        fitted = {key: getattr(model, name) for key, name in model.saved_fields.items()}
-        nodes = model.collection_.codes_only() if codes_only else model.collection_
-        write_archive(path, {"about": about, "fitted": fitted, **collection_parts(nodes)})
-
-
-def _is_file(revision: Revision | None, path: Path) -> bool:
-    if revision is None or not path.is_file():
-        return False
-    return (path.stat().st_dev, path.stat().st_ino) == (revision.device, revision.inode)
-
-
-def _unmap(model: "Estimator") -> None:
-    """Bring the model into memory, since Windows refuses to replace a file that is mapped."""
-    model.mapped_file_ = None
-    for name in model.saved_fields.values():
-        setattr(model, name, copy.deepcopy(getattr(model, name)))
-    model.collection_ = copy.deepcopy(model.collection_.compacted())
-    gc.collect()
+    def origin(self, nodes: Collection, is_mapped: bool) -> Origin:
+        """For a model whose ``nodes`` are those in this file."""
+        archive = self.archive
+        appended = len(saved_changes(archive))
+        return Origin(archive.revision, nodes, self.about, archive.room, appended, is_mapped)

@@ -9,24 +9,21 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from nodebits import __version__
 from nodebits.errors import InputError
-from nodebits.graph.ids import object_array
 from nodebits.io.archive import format_1, zip_layout
+from nodebits.io.archive.saved_arrays import SavedArray, SavedMatrix, SavedStrings
 from nodebits.runtime.aliases import FilePath
 from nodebits.runtime.saved_forms import FORM_OF_TAG
 
-if TYPE_CHECKING:
-    import scipy.sparse as sp
-
 _MIGRATIONS: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {1: format_1.migrate}
 """From the manifest's parts in each earlier format to those of the next."""
+_CHANGES_SHARE = 0.25  # of the rest of the file, beyond which rewriting it pays
 _SIGNS_OF_DAMAGE = (
     zipfile.BadZipFile,
     struct.error,
@@ -70,6 +67,13 @@ class Archive:
                     self._parts |= self._manifest(name)["parts"]
             for version in range(self.version, zip_layout.FORMAT_VERSION):
                 self._parts = _MIGRATIONS[version](self._parts)
+
+    @property
+    def room(self) -> int:
+        """How many more bytes are worth appending. An earlier format takes none."""
+        manifest = self._members[zip_layout.MANIFEST]  # the last member that was not appended
+        most = int((manifest.header_offset + manifest.file_size) * (1 + _CHANGES_SHARE))
+        return most - self.revision.length if self.version == zip_layout.FORMAT_VERSION else 0
 
     def __contains__(self, part: str) -> bool:
         return part in self._parts
@@ -144,75 +148,3 @@ class Archive:
         else:
             saved = SavedArray(self, node["array"])
         return saved if lazily else saved.loaded
-
-
-class SavedArray:
-    """An array that is still in the file. Taking a few rows reads only those, unchecked."""
-
-    def __init__(self, archive: Archive, name: str) -> None:
-        self.archive, self.name = archive, name
-
-    @cached_property
-    def loaded(self) -> np.ndarray:
-        return self.archive.array(self.name)
-
-    @cached_property
-    def unchecked(self) -> np.ndarray:
-        return self.archive.array(self.name, checked=False)
-
-    def __len__(self) -> int:
-        return len(self.unchecked)
-
-    def __getitem__(self, rows: np.ndarray | slice) -> np.ndarray:
-        return self.unchecked[rows]
-
-    def __reduce__(self) -> tuple[Callable[..., object], tuple[object, ...]]:
-        """A copy or a pickle is an ordinary array, free of the file."""
-        return np.array, (self.loaded,)
-
-
-class SavedStrings(SavedArray):
-    """Text that is still a JSON list in the file."""
-
-    @cached_property
-    def loaded(self) -> np.ndarray:
-        with self.archive.reading():
-            return object_array(json.loads(self.archive.array(self.name).tobytes()))
-
-    def __len__(self) -> int:
-        return len(self.loaded)
-
-    def __getitem__(self, rows: np.ndarray | slice) -> np.ndarray:
-        return self.loaded[rows]
-
-
-class SavedMatrix:
-    """A CSR matrix that is still in the file. ``data`` is None where it is all ones."""
-
-    def __init__(
-        self,
-        data: SavedArray | None,
-        indices: SavedArray,
-        indptr: SavedArray,
-        shape: tuple[int, ...],
-        trusted: bool,
-    ) -> None:
-        self.data, self.indices, self.shape, self._trusted = data, indices, shape, trusted
-        self._offsets = indptr
-
-    @property
-    def indptr(self) -> np.ndarray:
-        return self._offsets.loaded
-
-    @cached_property
-    def loaded(self) -> "sp.csr_array":
-        import scipy.sparse as sp
-
-        data = np.ones(len(self.indices), np.float32) if self.data is None else self.data.loaded
-        with self.indices.archive.reading():
-            matrix = sp.csr_array((data, self.indices.loaded, self.indptr), self.shape)
-            matrix.check_format(full_check=not self._trusted)  # kernels trust the indices
-        return matrix
-
-    def __reduce__(self) -> tuple[Callable[..., object], tuple[object, ...]]:
-        return type(self.loaded), (self.loaded,)

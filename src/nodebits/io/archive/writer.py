@@ -5,6 +5,7 @@ import re
 import struct
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -26,13 +27,27 @@ _ZIP64_FIELD_BYTES = 20
 _PADDING_FIELD = 0xD935  # the extra field that Android's zipalign pads with
 
 
-def write_archive(path: FilePath, parts: Mapping[str, object], durable: bool = True) -> None:
-    """Replace ``path`` with a file of these parts, atomically."""
-    with replacing(path, durable) as draft, zipfile.ZipFile(draft, "w") as archive:
+@dataclass(frozen=True)
+class Streamed:
+    """An array that is made a block of rows at a time, while it is written."""
+
+    shape: tuple[int, ...]
+    dtype: np.dtype
+    blocks: Iterable[np.ndarray]
+
+
+def write_parts(draft: Path, parts: Mapping[str, object]) -> None:
+    with zipfile.ZipFile(draft, "w") as archive:
         length = zipfile.ZipInfo(zip_layout.LENGTH_MEMBER)
         length.extra = zip_layout.LENGTH_FIELD + bytes(8)
         archive.writestr(length, b"")
         _TreeWriter(archive).write_parts(zip_layout.MANIFEST, parts)
+
+
+def write_archive(path: FilePath, parts: Mapping[str, object], durable: bool = True) -> None:
+    """Replace ``path`` with a file of these parts, atomically."""
+    with replacing(path, durable) as draft:
+        write_parts(draft, parts)
 
 
 def append_to_archive(path: FilePath, name: str, parts: Mapping[str, object]) -> None:
@@ -74,6 +89,8 @@ class _TreeWriter:
             if value.dtype == object:
                 return {"strings": self._strings(value, place)}
             return {"array": self._member(stream_rows(value), value.shape, value.dtype, place)}
+        if isinstance(value, Streamed):
+            return {"array": self._member(value.blocks, value.shape, value.dtype, place)}
         if (form := FORM_OF_CLASS.get(type(value))) is not None:
             fields = {key: getattr(value, field) for key, field in form.fields.items()}
             return {"tag": form.tag, "fields": self._children(fields, place)}

@@ -1,0 +1,67 @@
+"""Takes nodes and edges out of a collection, so that no trace of their rows is left in it."""
+
+from dataclasses import replace
+
+import numpy as np
+import scipy.sparse as sp
+
+from nodebits.collection.edits import Edit, gathered_part
+from nodebits.collection.encoding import Encoder
+from nodebits.collection.kept_edges import KeptEdges
+from nodebits.collection.nodes import Collection, encoded_columns
+from nodebits.errors import InputError
+from nodebits.graph.csr import as_csr
+from nodebits.graph.ids import as_ids, join_ids
+from nodebits.runtime import progress
+
+
+def without(
+    nodes: Collection, encoder: Encoder | None, rows: np.ndarray, pairs: np.ndarray
+) -> Edit:
+    """Without the nodes in ``rows`` and the edges in ``pairs``, which is (edges, 2) rows.
+
+    With an ``encoder``, the nodes that lose an edge are encoded again.
+    """
+    stays = np.ones(len(nodes), bool)
+    stays[rows] = False
+    if not stays.any():
+        raise InputError("That would remove every node. Delete the model's file instead.")
+    ids, edges, touched = as_ids(nodes.ids[stays]), None, np.empty(0, np.int64)
+    lost_nodes, lost_edges = len(nodes) - len(ids), 0
+    if nodes.kept_edges is not None or len(pairs):
+        matrix = _without_pairs(nodes, pairs)[stays][:, stays].sorted_indices()
+        edges = KeptEdges(matrix, nodes.edges.directed, len(ids))
+        lost_edges = nodes.edges.edge_count - edges.edge_count
+        ends = np.concatenate([pairs.ravel(), *nodes.edges.entries_at(np.unique(rows))[:2]])
+        touched = (np.cumsum(stays) - 1)[np.unique(ends[stays[ends]])]
+    columns = {name: nodes.values(name)[stays] for name in nodes.column_names}
+    drift = nodes.drift.plus(lost_nodes, lost_edges)
+    after = replace(
+        nodes, base_ids=ids, base_columns=columns, kept_edges=edges, drift=drift, changes=()
+    )
+    progress.tell(f"Removed {lost_nodes:,} nodes and {lost_edges:,} edges.")
+    if encoder is None or not len(touched):
+        return Edit(after, after.embedding.take(slice(0)))
+    encoded = encoder.encode_part(gathered_part(after, touched, len(after)))
+    for name, values in encoded_columns(encoded).items():
+        columns[name][touched] = values  # these are fresh copies, which no reader has yet
+    return Edit(after, encoded.embedding(nodes.codec, ids[touched]))
+
+
+def after_update(update: Edit, encoder: Encoder | None, ids: np.ndarray) -> Edit:
+    """An update, and then the removal of these nodes, as one edit."""
+    removal = without(update.nodes, encoder, update.nodes.find(ids), np.empty((0, 2), np.int64))
+    rows = removal.nodes.find(join_ids([update.codes.ids, removal.codes.ids]))
+    return Edit(removal.nodes, removal.nodes.embedding.take(np.unique(rows[rows >= 0])))
+
+
+def _without_pairs(nodes: Collection, pairs: np.ndarray) -> sp.csr_array:
+    matrix = nodes.edges.matrix
+    if not len(pairs):
+        return matrix
+    if len(absent := pairs[nodes.edges.weights(*pairs.T) == 0]):
+        source, target = nodes.ids[absent[0]].tolist()
+        raise InputError(f"The model has no edge from {source!r} to {target!r}.")
+    pairs = pairs if nodes.edges.directed else np.concatenate([pairs, pairs[:, ::-1]])
+    marks = sp.csr_array((np.ones(len(pairs), bool), pairs.T), matrix.shape)
+    return as_csr(matrix - matrix.multiply(marks), "The adjacency")
