@@ -83,12 +83,12 @@ def test_encode_and_update(cli, model, write, tmp_path):
         "--nodes",
         write("n.csv", NEW_NODE),
     )
-    assert "Added 1 nodes" in cli("update", model, *part).err
+    assert "Nodes: 1 added" in cli("update", model, *part, "--freeze").err
     after = nb.load(model)
     assert np.array_equal(after.embedding_.select(before.ids), before)
     assert set(after.graph_.labels[after.embedding_.neighbors("new", 3).rows]) <= {"maps", None}
     assert "p01" not in after.links("new", 99).ids
-    assert "Added 0 nodes" in cli("update", model, *part, "--refresh").err
+    assert "Nodes: 0 added" in cli("update", model, *part, "--refresh").err
     assert not np.array_equal(nb.load(model).embedding_.select(before.ids), before)
 
 

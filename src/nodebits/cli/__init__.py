@@ -43,6 +43,7 @@ for command in (
     evaluate.evaluate,
     encode.encode,
     update.update,
+    update.remove,
     export.export,
     info.info,
     train.train,

@@ -24,7 +24,7 @@ def encode(
 
     check_output(export_paths(output), model_file, *data.files)
     saved = SavedModel(model_file)
-    graph = data.read(saved.nodes.reading)
+    graph = data.read(saved.nodes.reading, whole_graph=True)
     with working():
         written = export(saved.model.transform(graph), output)
     note(f"Wrote {graph.node_count:,} codes to {' and '.join(map(str, written))}.")

@@ -24,11 +24,17 @@ def info(model_file: ModelFile, as_json: AsJson = False) -> None:
         "file_bytes": model_file.stat().st_size,
         "format_version": saved.archive.version,
     }
+    drift = saved.nodes.drift
     if as_json:
-        print(json.dumps(facts | {"summary": saved.summary}, indent=2))
+        changed = {"nodes": drift.nodes, "edges": drift.edges, "share": drift.since_fit}
+        print(
+            json.dumps(
+                facts | {"drift": changed | {"due": drift.due}, "summary": saved.summary}, indent=2
+            )
+        )
         return
     facts["parameters"] = ", ".join(f"{name}={value}" for name, value in saved.parameters.items())
     for name, value in facts.items():
         shown = f"{value:,}" if isinstance(value, int) else value or "not saved"
         print(f"{name.replace('_', ' ').capitalize() + ':':16}{printable(shown)}")
-    print(*map(printable, saved.summary), sep="\n")
+    print(*map(printable, saved.summary), drift.describe(), sep="\n")
