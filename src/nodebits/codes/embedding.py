@@ -11,9 +11,13 @@ from nodebits.codes.codecs import BinaryCodec, Codec, codec_for
 from nodebits.codes.exact import Scan
 from nodebits.codes.hits import Hits, Tabular
 from nodebits.errors import InputError, check_integer, check_number
-from nodebits.graph.ids import IdIndex, as_ids, node_ids
+from nodebits.graph.directory import NO_DIRECTORY, Directory
+from nodebits.graph.ids import GivenIds, IdIndex, node_ids
+from nodebits.graph.notebook import SHOWN_NODES, html_table
 from nodebits.runtime.rows import row_blocks
 from nodebits.runtime.threads import run_tasks
+
+_SHOWN_COLUMNS = [f"x_{place}" for place in range(8)]
 
 
 @dataclass(init=False, repr=False, eq=False)
@@ -43,6 +47,8 @@ class Embedding(Tabular):
     ids: np.ndarray
     blank: np.ndarray | None = None
     """A mask of the nodes with neither edges nor attributes. No search finds or serves them."""
+    directory: Directory = NO_DIRECTORY
+    """The nodes' names, kinds and labels, if the codes were made from a graph that has any."""
 
     def __init__(self, values: ArrayLike, ids: Any = None, levels: int | None = None) -> None:
         values = np.asarray(values)
@@ -55,10 +61,12 @@ class Embedding(Tabular):
         self.data = self.codec.pack(values)
 
     @classmethod
-    def unchecked(cls, data: np.ndarray, codec: Codec, ids: np.ndarray) -> "Embedding":
+    def unchecked(
+        cls, data: np.ndarray, codec: Codec, ids: np.ndarray, directory: Directory = NO_DIRECTORY
+    ) -> "Embedding":
         """An embedding from fields that are already in their final form."""
         codes = object.__new__(cls)
-        codes.data, codes.codec, codes.ids = data, codec, ids
+        codes.data, codes.codec, codes.ids, codes.directory = data, codec, ids, directory
         return codes
 
     @classmethod
@@ -117,9 +125,19 @@ class Embedding(Tabular):
     def __repr__(self) -> str:
         return f"Embedding({len(self):,} nodes, {self.dimensions} {self.kind} dimensions)"
 
+    def _repr_html_(self) -> str:
+        first = self.take(slice(SHOWN_NODES))
+        values = {name: c for name, c in first.columns().items() if name in _SHOWN_COLUMNS}
+        table = {"id": first.ids} | first.directory.columns() | values
+        return html_table(repr(self), table, len(self))
+
     @cached_property
     def index(self) -> IdIndex:
         return IdIndex(self.ids)
+
+    def rows(self, ids: GivenIds) -> np.ndarray:
+        """The row of each node. A name serves as an id does, and an unknown node is an error."""
+        return self.directory.rows(self.index, ids)
 
     def sharing(self) -> np.ndarray:
         """For each node, how many nodes have exactly its code, itself included."""
@@ -129,20 +147,22 @@ class Embedding(Tabular):
 
     def take(self, rows: Any) -> "Embedding":
         """The codes in these rows."""
-        codes = self.unchecked(self.data[rows], self.codec, self.ids[rows])
+        codes = self.unchecked(
+            self.data[rows], self.codec, self.ids[rows], self.directory.take(rows)
+        )
         codes.blank = None if self.blank is None else self.blank[rows]
         return codes
 
     def select(self, ids: Any) -> "Embedding":
         """The codes of these ids."""
-        return self.take(self.index.rows(ids))
+        return self.take(self.rows(ids))
 
     def neighbors(self, ids: Any = None, k: int = 10, *, allowed: Any = None) -> Hits:
         """The k nearest other nodes of one id, of several, or by default of every node.
 
         ``allowed`` limits the results to some ids, or to where a boolean mask is true.
         """
-        rows = np.arange(len(self)) if ids is None else self.index.rows(ids)
+        rows = np.arange(len(self)) if ids is None else self.rows(ids)
         if self.blank is not None and len(rows) == 1 and self.blank[rows[0]]:
             raise InputError(
                 f"Nothing is known of {self.ids[rows].tolist()[0]!r}: "
@@ -162,7 +182,9 @@ class Embedding(Tabular):
         starts, rows, distances = self._scan(queries, allowed, None).within(radius)
         spans = map(slice, starts[:-1], starts[1:])
         return [
-            Hits(self.ids[rows[span]], distances[span], rows[span], queries.ids[[query]])
+            Hits(self.ids[rows[span]], distances[span], rows[span], queries.ids[[query]]).described(
+                self.directory, queries.directory.take(slice(query, query + 1))
+            )
             for query, span in enumerate(spans)
         ]
 
@@ -177,7 +199,8 @@ class Embedding(Tabular):
         if skip is not None:
             longest = np.count_nonzero((rows >= 0).any(axis=0))
             rows, distances = rows[:, :longest], distances[:, :longest]
-        return Hits.of_rows(self.ids, rows, distances, queries.ids)
+        hits = Hits.of_rows(self.ids, rows, distances, queries.ids)
+        return hits.described(self.directory, queries.directory)
 
     def _scan(self, queries: "Embedding", allowed: Any, skip: Any) -> Scan:
         rows = None if allowed is None and self.blank is None else self.allowed_rows(allowed)
@@ -197,7 +220,7 @@ class Embedding(Tabular):
                 if mask.shape != (len(self),):
                     raise InputError(f"A mask of shape {mask.shape} does not fit {self!r}.")
                 return np.flatnonzero(mask)
-        return np.unique(self.index.rows(as_ids(allowed)))
+        return np.unique(self.rows(allowed))
 
     def _as_queries(self, queries: Any) -> "Embedding":
         if not isinstance(queries, Embedding):

@@ -1,11 +1,13 @@
 """Search results, and their form as a table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from nodebits.errors import import_extra
+from nodebits.graph.directory import NO_DIRECTORY, Directory
+from nodebits.graph.notebook import SHOWN_RESULTS, html_table
 
 
 class Tabular:
@@ -36,6 +38,11 @@ class Hits(Tabular):
     rows: np.ndarray
     queries: np.ndarray
     """The id of each query, or its number if it was given as an array."""
+    why: np.ndarray | None = field(default=None, repr=False)
+    """What each result shares with its query, in words, if that was asked for."""
+    directory: Directory = field(default=NO_DIRECTORY, repr=False)
+    """The names, kinds and labels of the searched nodes."""
+    query_directory: Directory = field(default=NO_DIRECTORY, repr=False)
 
     @classmethod
     def of_rows(
@@ -49,25 +56,50 @@ class Hits(Tabular):
             distances = np.where(padding, distances.dtype.type(farthest), distances)
         return cls(found, distances, rows, queries)
 
+    def described(self, searched: Directory, queries: Directory) -> "Hits":
+        """The same results, whose tables carry names, kinds and labels."""
+        return replace(self, directory=searched, query_directory=queries)
+
     def __getitem__(self, query: int) -> "Hits":
         found = self.rows[query] >= 0
         parts = (self.ids, self.distances, self.rows)
         ids, distances, rows = (part[query][found] for part in parts)
-        return Hits(_without_room_for_none(ids), distances, rows, self.queries[[query]])
+        why = None if self.why is None else self.why[query][found]
+        hits = Hits(_without_room_for_none(ids), distances, rows, self.queries[[query]], why)
+        return hits.described(self.directory, self.query_directory.take(np.array([query])))
 
     def __len__(self) -> int:
         return len(self.rows)
 
-    def columns(self) -> dict[str, np.ndarray]:
-        """One row for each result: ``id``, ``rank``, ``neighbor`` and ``distance``."""
-        found = np.atleast_2d(self.rows >= 0)
-        query, rank = np.nonzero(found)
-        return {
+    def columns(self, labels: bool = True, most: int | None = None) -> dict[str, np.ndarray]:
+        """One row for each result, or for the first ``most``.
+
+        The columns are ``id``, ``rank``, ``neighbor`` and ``distance``. Where there are any,
+        ``name``, ``kind`` and ``label`` follow, each beside the neighbour's, and then ``why``.
+        """
+        found = tuple(places[:most] for places in np.nonzero(np.atleast_2d(self.rows >= 0)))
+        query, rank = found
+        table = {
             "id": self.queries[query],
             "rank": rank + 1,
             "neighbor": _without_room_for_none(np.atleast_2d(self.ids)[found]),
             "distance": np.atleast_2d(self.distances)[found],
         }
+        own = self.query_directory.take(query).columns(labels)
+        theirs = self.directory.take(np.atleast_2d(self.rows)[found]).columns(labels)
+        for title, values in theirs.items():
+            table |= {title: own[title]} if title in own else {}
+            table[f"neighbor_{title}"] = values
+        return table if self.why is None else table | {"why": np.atleast_2d(self.why)[found]}
+
+    def _repr_html_(self) -> str:
+        count, table = int(np.count_nonzero(self.rows >= 0)), self.columns(most=SHOWN_RESULTS)
+        if len(self.queries) != 1 or not count:
+            return html_table(f"Results for {len(self.queries):,} nodes", table, count)
+        own = ("id", "name", "kind", "label")
+        title = (table["name"][0] if "name" in table else None) or self.queries[0]
+        others = {name: values for name, values in table.items() if name not in own}
+        return html_table(f"Results for {title}", others, count)
 
 
 def _without_room_for_none(ids: np.ndarray) -> np.ndarray:

@@ -6,12 +6,11 @@ import numpy as np
 import scipy.sparse as sp
 
 from nodebits.codes.embedding import Embedding
-from nodebits.collection.encoding import Encoded, Encoder, Part
+from nodebits.collection.encoding import Encoder, Part
 from nodebits.collection.kept_edges import Entries, KeptEdges
 from nodebits.collection.node_filter import filtered_hashes, without_filtered
 from nodebits.collection.node_rows import EditedRows, edited_rows, with_model_columns
 from nodebits.collection.nodes import (
-    CODES,
     MOST_CHANGES,
     Change,
     Collection,
@@ -73,14 +72,15 @@ def updated(
         touched = [rows[is_new | is_described], entries.sources, entries.targets]
         wanted = np.unique(np.concatenate(touched))
         part = gathered_part(nodes.changed(change), wanted, len(nodes), graph, rows, is_described)
-    encoded = encoder.encode_part(part) if len(wanted) else Encoded(nodes.take(CODES, wanted), {})
-    patches += [Patch(name, wanted, values) for name, values in encoded_columns(encoded).items()]
+    if len(wanted):
+        columns = encoded_columns(encoder.encode_part(part))
+        patches += [Patch(name, wanted, values) for name, values in columns.items()]
 
     progress.tell(f"Nodes: {node_counts}.", f"Edges: {edge_counts}.")
     change = replace(change, patches=[patch for patch in patches if len(patch.rows)])
     after = nodes.changed(change) if drift != nodes.drift or len(newly_filtered) else nodes
     after = after.compacted() if len(after.changes) > MOST_CHANGES else after
-    return Edit(after, encoded.embedding(nodes.codec, after.ids_at(wanted)))
+    return Edit(after, after.embedding_at(wanted))
 
 
 def refreshed(nodes: Collection, encoder: Encoder) -> Collection:

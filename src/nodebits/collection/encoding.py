@@ -9,6 +9,7 @@ import numpy as np
 from nodebits.codes.codecs import Codec
 from nodebits.codes.embedding import Embedding
 from nodebits.errors import InputError
+from nodebits.graph.directory import Directory
 
 if TYPE_CHECKING:
     from nodebits.graph.core import Graph
@@ -25,8 +26,8 @@ class Encoded:
     blank: np.ndarray | None = None
     """A mask of the nodes with neither edges nor attributes, whose codes mean nothing."""
 
-    def embedding(self, codec: Codec, ids: np.ndarray) -> Embedding:
-        codes = Embedding.unchecked(self.codes, codec, ids)
+    def embedding(self, codec: Codec, ids: np.ndarray, directory: Directory) -> Embedding:
+        codes = Embedding.unchecked(self.codes, codec, ids, directory)
         if self.blank is not None and self.blank.any():
             codes.blank = self.blank
         return codes

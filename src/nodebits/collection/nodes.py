@@ -14,6 +14,7 @@ from nodebits.collection.encoding import Encoded, State
 from nodebits.collection.kept_edges import Entries, KeptEdges
 from nodebits.collection.node_filter import NO_HASHES, filtered_hashes
 from nodebits.errors import InputError
+from nodebits.graph.directory import Directory
 from nodebits.graph.ids import IdIndex, as_text, is_blank, join_ids, object_array
 from nodebits.io.archive.saved_arrays import SavedArray
 from nodebits.runtime.saved_forms import saved_as
@@ -114,7 +115,18 @@ class Collection:
 
     @cached_property
     def embedding(self) -> Embedding:
-        return Encoded(self.values(CODES), {}, self.column(BLANK)).embedding(self.codec, self.ids)
+        # Without changes, a role's column can stay in the file until it is shown.
+        get = self.values if self.changes else self.base_columns.__getitem__
+        directory = Directory({role: get(role) for role in ROLES if role in self.column_names})
+        encoded = Encoded(self.values(CODES), {}, self.column(BLANK))
+        return encoded.embedding(self.codec, self.ids, directory)
+
+    def embedding_at(self, rows: np.ndarray) -> Embedding:
+        """As ``embedding.take``, at a cost that does not follow the number of nodes."""
+        names = [name for name in (CODES, BLANK, *ROLES) if name in self.column_names]
+        columns = {name: self.take(name, rows) for name in names}
+        encoded = Encoded(columns.pop(CODES), {}, columns.pop(BLANK, None))
+        return encoded.embedding(self.codec, self.ids_at(rows), Directory(dict(columns)))
 
     @cached_property
     def graph(self) -> "Graph":

@@ -41,18 +41,18 @@ def without(
     )
     progress.tell(f"Removed {lost_nodes:,} nodes and {lost_edges:,} edges.")
     if encoder is None or not len(touched):
-        return Edit(after, after.embedding.take(slice(0)))
+        return Edit(after, after.embedding_at(touched[:0]))
     encoded = encoder.encode_part(gathered_part(after, touched, len(after)))
     for name, values in encoded_columns(encoded).items():
         columns[name][touched] = values  # these are fresh copies, which no reader has yet
-    return Edit(after, encoded.embedding(nodes.codec, ids[touched]))
+    return Edit(after, after.embedding_at(touched))
 
 
 def after_update(update: Edit, encoder: Encoder | None, ids: np.ndarray) -> Edit:
     """An update, and then the removal of these nodes, as one edit."""
     removal = without(update.nodes, encoder, update.nodes.find(ids), np.empty((0, 2), np.int64))
     rows = removal.nodes.find(join_ids([update.codes.ids, removal.codes.ids]))
-    return Edit(removal.nodes, removal.nodes.embedding.take(np.unique(rows[rows >= 0])))
+    return Edit(removal.nodes, removal.nodes.embedding_at(np.unique(rows[rows >= 0])))
 
 
 def _without_pairs(nodes: Collection, pairs: np.ndarray) -> sp.csr_array:

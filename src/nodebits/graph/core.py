@@ -10,9 +10,11 @@ import scipy.sparse as sp
 from nodebits.errors import InputError
 from nodebits.graph.adjacency import as_csr, clean_adjacency, entry_rows, symmetric
 from nodebits.graph.coverage import Coverage
+from nodebits.graph.directory import Directory
 from nodebits.graph.edge_values import EdgeValues
-from nodebits.graph.ids import IdIndex, as_ids, as_text, is_blank, node_ids, object_array
+from nodebits.graph.ids import IdIndex, as_text, is_blank, node_ids, object_array
 from nodebits.graph.labels import as_labels
+from nodebits.graph.notebook import graph_table
 from nodebits.graph.relations import Relation
 from nodebits.graph.table import Table, Tokens
 from nodebits.runtime.aliases import Ids, MatrixLike
@@ -128,8 +130,8 @@ class Graph:
 
     def subgraph(self, ids: Ids) -> "Graph":
         """These nodes, in this order, and the edges between them."""
-        ids = as_ids(ids)
-        rows = IdIndex(self.ids).rows(node_ids(ids, len(ids)))
+        rows = Directory.of(self).rows(IdIndex(self.ids), ids)
+        node_ids(self.ids[rows], len(rows))  # refuses a node that is given twice
         adjacency = self.adjacency[rows][:, rows]
         adjacency.sort_indices()
         per_node = ("ids", "features", "labels", "names", "kinds", "coverage")
@@ -155,6 +157,9 @@ class Graph:
     def __repr__(self) -> str:
         width = 0 if self.features is None else self.features.shape[1]
         return f"Graph({self.node_count:,} nodes, {self.edge_count:,} edges, {width:,} features)"
+
+    def _repr_html_(self) -> str:
+        return graph_table(self)
 
 
 def _as_columns(features: Features) -> dict[str, Rows]:

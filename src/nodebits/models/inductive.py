@@ -12,6 +12,7 @@ from nodebits.collection.encoding import Encoded, Encoder
 from nodebits.collection.nodes import Collection
 from nodebits.errors import InputError
 from nodebits.graph.core import Graph
+from nodebits.graph.directory import Directory
 from nodebits.graph.ids import IdIndex
 from nodebits.models.base import EDITING, Model, as_graph
 from nodebits.runtime import progress
@@ -91,7 +92,7 @@ class InductiveModel(Model):
         is_related = np.any(find(graph.ids[:8]) >= 0) or np.any(find(graph.ids) >= 0)
         with single_threaded_blas():
             encoded = encoder.encode(graph) if is_related else encoder.encode_unrelated(graph)
-        return encoded.embedding(encoder.codec, graph.ids)
+        return encoded.embedding(encoder.codec, graph.ids, Directory.of(graph))
 
     def extend(self, new_part: object) -> Embedding:
         """Add nodes and edges to the model, and return the new nodes' codes.

@@ -94,7 +94,7 @@ class ApproximateIndex:
         codes = self.codes
         if self._is_exact:
             return codes.neighbors(ids, self.k, allowed=self._allowed)
-        rows = np.arange(len(codes)) if ids is None else codes.index.rows(ids)
+        rows = np.arange(len(codes)) if ids is None else codes.rows(ids)
         found = []
         for block in row_blocks(len(rows), _QUERIES_AT_ONCE) or [slice(0, 0)]:
             itself = np.arange(len(rows[block]) + 1), rows[block]
@@ -110,6 +110,7 @@ class ApproximateIndex:
                 exact.distances,
             )
         hits = Hits.of_rows(codes.ids, nearest, distances, codes.ids[rows])
+        hits = hits.described(codes.directory, codes.directory.take(rows))
         return hits[0] if np.isscalar(ids) else hits
 
     def describe(self) -> str:
