@@ -13,7 +13,6 @@ from nodebits.errors import InputError, check_integer
 if TYPE_CHECKING:
     import numpy as np
 
-    from nodebits.codes.hits import Hits
     from nodebits.models.saved_model import SavedModel
     from nodebits.search.searcher import Finder, Searcher
 
@@ -32,6 +31,9 @@ class Query:
         Option(metavar="RULE", help="Only results with e.g. country=US. May be repeated."),
     ] = None
     kind: Annotated[str | None, Option(help="Only results of this kind, such as item.")] = None
+    why: Annotated[
+        bool, Option("--why", help="Say which links, words and values each result shares.")
+    ] = False
     output: Output = None
 
     def open(self) -> tuple["SavedModel", "np.ndarray | None"]:
@@ -47,13 +49,15 @@ class Query:
         return saved, saved.searcher().where(self.where or [], self.kind) if filtered else None
 
     def answer(self, searcher: "Searcher", finder: "Finder") -> None:
+        with working():
+            finder = searcher.described(finder, self.why)
         if self.node is None:
             with working():
                 write_result(self._all(searcher, finder), self.output)
             return
         rows = searcher.rows(self.node)
         with working():
-            columns: dict[str, Any] = _named(searcher, finder(rows))
+            columns: dict[str, Any] = finder(rows).columns(labels=False)
         if self.output is not None:
             write_result([columns], self.output)
             return
@@ -61,11 +65,11 @@ class Query:
             name, node = names[rows[0]], searcher.nodes.ids[rows[0]]
             note(f"Nearest to {node}:" if name is None else f"Nearest to {name} (id {node}):")
         shown = {"rank": "rank", "id": "neighbor", "distance": "distance", "name": "neighbor_name"}
-        shown = {title: key for title, key in shown.items() if key in columns}
+        shown = {title: key for title, key in (shown | {"why": "why"}).items() if key in columns}
         if columns["distance"].dtype.kind == "f":
             columns["distance"] = [f"{distance:.4f}" for distance in columns["distance"]]
         print_table(
-            list(shown), zip(*(columns[key] for key in shown.values()), strict=True), (1, 3)
+            list(shown), zip(*(columns[key] for key in shown.values()), strict=True), (1, 3, 4)
         )
 
     def _all(self, searcher: "Searcher", finder: "Finder") -> Iterator[dict[str, "np.ndarray"]]:
@@ -77,12 +81,4 @@ class Query:
         for number, block in enumerate(blocks):
             with progress.stage(f"Searching, part {number + 1} of {len(blocks)}"):
                 hits = finder(rows[block])
-            yield _named(searcher, hits)
-
-
-def _named(searcher: "Searcher", hits: "Hits") -> dict[str, "np.ndarray"]:
-    columns, found = hits.columns(), hits.rows >= 0
-    if (names := searcher.nodes.column("names")) is not None:
-        columns["name"] = names[searcher.rows(hits.queries)].repeat(found.sum(axis=1))
-        columns["neighbor_name"] = names[hits.rows[found]]
-    return columns
+            yield hits.columns(labels=False)

@@ -12,6 +12,7 @@ from nodebits.errors import InputError
 from nodebits.graph.directory import Directory
 
 if TYPE_CHECKING:
+    from nodebits.features.column_blocks import Block
     from nodebits.graph.core import Graph
 
 State: TypeAlias = dict[str, np.ndarray]
@@ -76,6 +77,15 @@ class Encoder(ABC):
     @abstractmethod
     def single_names(self) -> list[str]:
         """Those of them that mean something alone, which a model keeps to filter by."""
+
+    @property
+    def attribute_blocks(self) -> "list[Block]":
+        """How each column that the codes depend on is read. A match's reasons come from these."""
+        return []
+
+    @property
+    def uses_edges(self) -> bool:
+        return True
 
     @abstractmethod
     def encode(self, graph: "Graph") -> Encoded:

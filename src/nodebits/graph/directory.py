@@ -78,6 +78,9 @@ class Directory:
                 found = _rows_with(folded_names, {text.casefold() for text in left})
                 matches |= {text: found[key] for text in left if (key := text.casefold()) in found}
         if ids.dtype == object and (left := texts - matches.keys()):
+            spellings = {_with_lower_kind(text): text for text in left}
+            found = _rows_with(ids.tolist(), set(spellings))
+            matches |= {spellings[node]: rows for node, rows in found.items()}
             matches |= _rows_with((node.partition(":")[2] or None for node in ids.tolist()), left)
         return matches
 
@@ -99,6 +102,11 @@ class Directory:
 
 
 NO_DIRECTORY = Directory()
+
+
+def _with_lower_kind(node: str) -> str:
+    kind, colon, plain = node.partition(":")
+    return f"{kind.lower()}:{plain}" if colon else node
 
 
 def _rows_with(keys: Iterable[str | None], wanted: set[str]) -> dict[str, list[int]]:

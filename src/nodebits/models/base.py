@@ -4,7 +4,7 @@ Its nodes are a ``Collection``, a ``Searcher`` answers questions, and ``saving``
 """
 
 import threading
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,9 +19,12 @@ from nodebits.errors import InputError, check_integer
 from nodebits.graph.core import Graph
 from nodebits.models.saved_model import Origin
 from nodebits.models.saving import Contents, save_model
-from nodebits.runtime.aliases import FilePath, Ids
+from nodebits.runtime.aliases import FilePath, Ids, NodeId
 from nodebits.runtime.threads import single_threaded_blas
 from nodebits.search.searcher import Searcher
+
+if TYPE_CHECKING:
+    from nodebits.search.reasons import Reasons
 
 EDITING = threading.RLock()
 """Held while a model is edited or saved. Searches never wait for it."""
@@ -98,6 +101,7 @@ class Estimator(BaseEstimator):
         rerank: int | None = None,
         radius: float | None = None,
         recall: float | None = None,
+        why: bool = False,
     ) -> Hits:
         """The k nodes most like one node, several or every node, by id or by name.
 
@@ -108,14 +112,25 @@ class Estimator(BaseEstimator):
         rerank : order this many of the nearest codes by their float vectors
         radius : for one node, give every node within this distance in place of k
         recall : search an approximate index that finds about this share of the nearest
+        why : say in ``hits.why`` which links, words and values each result shares with its query
         """
         searcher = self.searcher()
-        return searcher.answer(searcher.neighbor_finder(k, allowed, rerank, radius, recall), ids)
+        finder = searcher.neighbor_finder(k, allowed, rerank, radius, recall)
+        return searcher.answer(finder, ids, why)
 
-    def links(self, ids: Ids | None = None, k: int = 10, *, allowed: Ids | None = None) -> Hits:
+    def links(
+        self, ids: Ids | None = None, k: int = 10, *, allowed: Ids | None = None, why: bool = False
+    ) -> Hits:
         """The k nearest nodes that one node, several or every node is not yet linked to."""
         searcher = self.searcher()
-        return searcher.answer(searcher.link_finder(k, allowed), ids)
+        return searcher.answer(searcher.link_finder(k, allowed), ids, why)
+
+    def why(self, first: NodeId, second: NodeId) -> "Reasons":
+        """The links, words and values that two nodes share, of those that the codes used."""
+        from nodebits.search.reasons import Explainer
+
+        pair = self.searcher().rows([first, second])
+        return Explainer(self.collection_, self._encoder()).reasons(pair[None])[0]
 
     def read(self, edges: object, nodes: object = None, **options: Any) -> Graph:
         """As ``read_graph``, with the options and filters that read the model's own graph."""

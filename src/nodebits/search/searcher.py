@@ -12,13 +12,12 @@ from nodebits.codes.hits import Hits
 from nodebits.collection.encoding import Encoder
 from nodebits.collection.nodes import Collection
 from nodebits.errors import InputError, check_integer
-from nodebits.graph.ids import as_ids
 from nodebits.runtime import progress
 from nodebits.runtime.aliases import Ids
 from nodebits.runtime.blocks import map_rows
 from nodebits.runtime.threads import single_threaded_blas
 from nodebits.search.grouping import hits_by_kind
-from nodebits.search.selection import find_node, matching_nodes
+from nodebits.search.selection import matching_nodes
 
 Finder = Callable[[np.ndarray], Hits]
 """The results for some rows."""
@@ -30,21 +29,31 @@ class Searcher:
 
     nodes: Collection
     get_encoder: Callable[[], Encoder | None]
-    """Called only to rerank, since opening an encoder is slower than most searches."""
+    """Called only to rerank or explain, since opening an encoder is slower than most searches."""
 
     def rows(self, ids: Ids | None) -> np.ndarray:
         """The rows of one node, of several, or of all for None. A name serves as an id does."""
         codes = self.nodes.embedding
-        if ids is None:
-            return np.arange(len(codes))
-        wanted = as_ids(ids)
-        rows = codes.index.find(wanted)
-        for place in np.flatnonzero(rows < 0):
-            rows[place] = find_node(codes, self.nodes.column("names"), str(wanted[place]))
-        return rows
+        return np.arange(len(codes)) if ids is None else codes.rows(ids)
 
-    def answer(self, finder: Finder, ids: Ids | None) -> Hits:
-        hits = finder(self.rows(ids))
+    def described(self, finder: Finder, why: bool = False) -> Finder:
+        """A finder whose results carry names, kinds and labels, and with ``why`` their reasons."""
+        directory, explainer = self.nodes.embedding.directory, None
+        if why:
+            from nodebits.search.reasons import Explainer
+
+            explainer = Explainer(self.nodes, self.get_encoder())
+            for line in explainer.caveats():
+                progress.tell(line)
+
+        def find(rows: np.ndarray) -> Hits:
+            hits = finder(rows).described(directory, directory.take(rows))
+            return hits if explainer is None else explainer.explained(hits, rows)
+
+        return find
+
+    def answer(self, finder: Finder, ids: Ids | None, why: bool = False) -> Hits:
+        hits = self.described(finder, why)(self.rows(ids))
         return hits[0] if np.isscalar(ids) else hits
 
     def where(self, rules: Sequence[str], kind: str | None = None) -> np.ndarray:
@@ -114,7 +123,8 @@ class Searcher:
         with single_threaded_blas():
             values = encoder.vectors(self.nodes.graph, self.nodes.state, distinct)
         values = values if np.array_equal(distinct, rows) else values[places]
-        return Embedding.unchecked(values, FloatCodec(values.shape[1]), self.nodes.ids[rows])
+        codes = self.nodes.embedding.take(rows)
+        return Embedding.unchecked(values, FloatCodec(values.shape[1]), codes.ids, codes.directory)
 
     def rerank(self, shortlist: Hits, k: int) -> Hits:
         """The best k of each query's results, by the cosine distance of the float vectors."""
@@ -131,4 +141,5 @@ class Searcher:
         order = np.argsort(distances, axis=1, kind="stable")[:, : check_integer("k", k, 1)]
         rows, distances = (np.take_along_axis(part, order, axis=1) for part in (rows, distances))
         hits = Hits.of_rows(self.nodes.ids, rows, distances, shortlist.queries)
+        hits = hits.described(shortlist.directory, shortlist.query_directory)
         return hits[0] if shortlist.rows.ndim == 1 else hits

@@ -1,0 +1,111 @@
+"""Why two nodes are close: the telling links, words and values that they share.
+
+Only what the codes were made from is shown, so never a label or a column that was left out.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import scipy.sparse as sp
+
+from nodebits.codes.hits import Hits
+from nodebits.collection.encoding import Encoder
+from nodebits.collection.nodes import ATTRIBUTE, Collection
+from nodebits.kernels.shared_links import telling_links
+from nodebits.search.traits import Traits
+
+MOST_LINKS, MOST_WORDS, MOST_VALUES = 3, 4, 3
+NOTHING_SHARED = "nothing shared directly"
+
+
+@dataclass(frozen=True)
+class Reasons:
+    """What two nodes share, the most telling first. Nodes are given by name, or else by id."""
+
+    linked: bool
+    shared_count: int
+    """How many nodes are linked to both."""
+    shared: list[str]
+    """Those of them that have fewest links."""
+    through: list[str]
+    """With no closer tie: the first node's links that share most links with the second."""
+    words: list[str]
+    values: list[str]
+
+    def __str__(self) -> str:
+        parts = ["linked to each other"] if self.linked else []
+        if self.shared:
+            rest = self.shared_count - len(self.shared)
+            more = f" and {rest:,} more" if rest else ""
+            parts.append(f"both linked to {_quoted(self.shared)}{more}")
+        if self.through:
+            parts.append(f"through {_quoted(self.through)}")
+        if self.words:
+            parts.append(f"words: {', '.join(self.words)}")
+        return "; ".join(parts + self.values) or NOTHING_SHARED
+
+
+class Explainer:
+    """A model with no encoder cannot say which words and values it used, so it shows links only."""
+
+    def __init__(self, nodes: Collection, encoder: Encoder | None) -> None:
+        nodes.check_has_graph()
+        self.nodes, self.encoder = nodes, encoder
+        blocks = [] if encoder is None else encoder.attribute_blocks
+        self.words, self.values = Traits.words(nodes, blocks), Traits.values(nodes, blocks)
+        self.uses_edges = encoder is None or encoder.uses_edges
+
+    @cached_property
+    def adjacency(self) -> sp.csr_array:
+        """The edges that the codes used, in both directions."""
+        if not self.uses_edges:
+            return sp.csr_array((len(self.nodes),) * 2, dtype=np.float32)
+        return self.nodes.graph.undirected()
+
+    def caveats(self) -> list[str]:
+        """What the codes may have used that no reason can show."""
+        kept = set(self.nodes.names_after(ATTRIBUTE))
+        if self.encoder is None:
+            return ["This model keeps no encoder, so reasons show only links."] if kept else []
+        unseen = [name for name in self.encoder.column_names if name not in kept]
+        if not unseen:
+            return []
+        some = ", ".join(unseen) if len(unseen) <= 3 else f"{len(unseen):,} columns"
+        return [f"The codes also used {some}, of which the model keeps no copy to show."]
+
+    def reasons(self, pairs: np.ndarray) -> list[Reasons]:
+        """For each of some (pairs, 2) rows."""
+        if not len(pairs):
+            return []
+        offsets, ends = self.adjacency.indptr, self.adjacency.indices
+        linked, counts, rows = telling_links(offsets, ends, pairs, MOST_LINKS)
+        titles = self._titles(np.unique(rows[rows >= 0]))
+        links = [[titles[row] for row in own if row >= 0] for own in rows.tolist()]
+        words, values = self.words.shared(pairs, MOST_WORDS), self.values.shared(pairs, MOST_VALUES)
+        return [
+            Reasons(is_linked, count, own if count else [], [] if count else own, *traits)
+            for is_linked, count, own, *traits in zip(
+                linked.tolist(), counts.tolist(), links, words, values, strict=True
+            )
+        ]
+
+    def explained(self, hits: Hits, query_rows: np.ndarray) -> Hits:
+        """The same results, each with its reasons as a sentence."""
+        is_found = hits.rows >= 0
+        queries = np.broadcast_to(query_rows[:, None], hits.rows.shape)
+        pairs = np.column_stack([queries[is_found], hits.rows[is_found]]).astype(np.int64)
+        why = np.full(hits.rows.shape, None)
+        why[is_found] = list(map(str, self.reasons(pairs)))
+        return replace(hits, why=why)
+
+    def _titles(self, rows: np.ndarray) -> dict[int, str]:
+        names = self.nodes.column("names")
+        return {
+            row: (names is not None and names[row]) or str(self.nodes.ids[row])
+            for row in rows.tolist()
+        }
+
+
+def _quoted(titles: list[str]) -> str:
+    return ", ".join(f"'{title}'" for title in titles)
