@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from nodebits.graph.core import Graph as Graph
     from nodebits.io.exports import export as export
     from nodebits.io.reading import read_graph as read_graph
+    from nodebits.large.files_to_codes import encode as encode
     from nodebits.large.files_to_model import embed as embed
     from nodebits.models.embedder import Embedder as Embedder
     from nodebits.models.neural.hierarchical import HierarchicalClassifier as HierarchicalClassifier
@@ -41,6 +42,7 @@ _HOMES = {
     "LQANR": "models.papers.lqanr",
     "edit": "api",
     "embed": "large.files_to_model",
+    "encode": "large.files_to_codes",
     "export": "io.exports",
     "load": "api",
     "read_graph": "io.reading",

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from nodebits.cli.graph_input import Input
-from nodebits.cli.options import ModelFile, grouped
+from nodebits.cli.options import ModelFile, Place, grouped
 from nodebits.cli.output import check_output, note, working
 
 
@@ -17,14 +17,13 @@ def encode(
         Path, Option("-o", "--output", help="The file of codes, in any export format.")
     ],
     data: Input,
+    place: Place,
 ) -> None:
     """Encode every node of a graph with a saved model, which stays unchanged."""
-    from nodebits.io.exports import export, export_paths
-    from nodebits.models.saved_model import SavedModel
+    from nodebits.io.exports import export_paths
+    from nodebits.large.files_to_codes import encode
 
-    check_output(export_paths(output), model_file, *data.files)
-    saved = SavedModel(model_file)
-    graph = data.read(saved.nodes.reading, whole_graph=True)
+    check_output(written := export_paths(output), model_file, *data.files)
     with working():
-        written = export(saved.model.transform(graph), output)
-    note(f"Wrote {graph.node_count:,} codes to {' and '.join(map(str, written))}.")
+        codes = encode(model_file, **data.given, output=output, **place.given)
+    note(f"Wrote {len(codes):,} codes to {' and '.join(map(str, written))}.")

@@ -32,6 +32,25 @@ AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
 @dataclass
+class Place:
+    """Where to work on a graph that is too large for memory."""
+
+    memory: Annotated[
+        str | None, Option(metavar="SIZE", help="Keep the graph on disk, within e.g. 4GB.")
+    ] = None
+    work: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Where to keep it. Default: beside the output.")
+    ] = None
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster, from Parquet.")
+    ] = None
+
+    @property
+    def given(self) -> dict[str, Any]:
+        return {"memory": self.memory, "work": self.work, "client": self.scheduler}
+
+
+@dataclass
 class Method:
     """Which method to fit. An option that is not given keeps the method's own default."""
 
