@@ -11,17 +11,18 @@ from nodebits.collection.kept_edges import Entries, KeptEdges
 from nodebits.collection.node_filter import filtered_hashes, without_filtered
 from nodebits.collection.node_rows import EditedRows, edited_rows, with_model_columns
 from nodebits.collection.nodes import (
-    MOST_CHANGES,
     Change,
     Collection,
     Patch,
     described_columns,
     encoded_columns,
-    loaded,
 )
 from nodebits.graph.core import Graph
 from nodebits.graph.table import place_rows
+from nodebits.io.archive.saved_arrays import loaded
 from nodebits.runtime import progress
+
+_MOST_CHANGES_IN_MEMORY = 256  # a file is written anew sooner, which takes less memory
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ def updated(
     progress.tell(f"Nodes: {node_counts}.", f"Edges: {edge_counts}.")
     change = replace(change, patches=[patch for patch in patches if len(patch.rows)])
     after = nodes.changed(change) if drift != nodes.drift or len(newly_filtered) else nodes
-    after = after.compacted() if len(after.changes) > MOST_CHANGES else after
+    after = after.compacted() if len(after.changes) > _MOST_CHANGES_IN_MEMORY else after
     return Edit(after, after.embedding_at(wanted))
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from nodebits.io.archive.saved_arrays import SavedMatrix
+from nodebits.io.archive.saved_arrays import SavedMatrix, loaded
 from nodebits.runtime.rows import row_blocks
 from nodebits.runtime.saved_forms import saved_as
 
@@ -58,21 +58,41 @@ class KeptEdges:
 
     @cached_property
     def matrix(self) -> "sp.csr_array":
+        if self.written:
+            return self.rows(slice(0, self.node_count))
+        return self.base.loaded if isinstance(self.base, SavedMatrix) else self.base
+
+    def rows(self, span: slice) -> "sp.csr_array":
+        """Some consecutive rows of the matrix."""
         import scipy.sparse as sp
 
         from nodebits.graph.csr import as_csr
 
-        base = self.base.loaded if isinstance(self.base, SavedMatrix) else self.base
-        if not self.written:
-            return base
-        shape, (keys, weights) = (self.node_count,) * 2, self._latest
-        offsets = np.pad(base.indptr, (0, self.node_count - base.shape[0]), "edge")
-        base = sp.csr_array((base.data, base.indices, offsets), shape)
-        pairs = ((keys >> 32).astype(np.int32), keys.astype(np.int32))
-        replaced = sp.csr_array((self._base_weights(*pairs), pairs), shape)
+        shape, (keys, weights) = (span.stop - span.start, self.node_count), self._latest
+        offsets, _ = self._base_spans(np.arange(span.start, span.stop + 1))
+        entries = slice(offsets[0], offsets[-1])
+        indices, data = loaded(self.base.indices)[entries], self.base.data
+        data = np.ones(len(indices), np.float32) if data is None else loaded(data)[entries]
+        base = sp.csr_array((data, indices, offsets - offsets[0]), shape)
+        inside = slice(*np.searchsorted(keys, [span.start << 32, span.stop << 32]))
+        sources, targets = (keys[inside] >> 32).astype(np.int32), keys[inside].astype(np.int32)
+        pairs = (sources - span.start, targets)
+        replaced = sp.csr_array((self._base_weights(sources, targets), pairs), shape)
         if replaced.count_nonzero():
             base = base - replaced
-        return as_csr(base + sp.csr_array((weights, pairs), shape), "The adjacency")
+        return as_csr(base + sp.csr_array((weights[inside], pairs), shape), "The adjacency")
+
+    @property
+    def offsets(self) -> np.ndarray:
+        """The matrix's ``indptr``."""
+        offsets, _ = self._base_spans(np.arange(self.node_count + 1))
+        added = [entries.sources[entries.is_new] + 1 for entries in self.written]
+        return offsets + np.bincount(np.concatenate(added), minlength=len(offsets)).cumsum()
+
+    @property
+    def is_unweighted(self) -> bool:
+        """Whether it is known, without a pass over the base, that every weight is 1."""
+        return self.base.data is None and bool(np.all(self._latest[1] == 1))
 
     def _base_spans(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Where each row's entries start and stop. A later node has none in the base."""

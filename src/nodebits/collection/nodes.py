@@ -16,7 +16,7 @@ from nodebits.collection.node_filter import NO_HASHES, filtered_hashes
 from nodebits.errors import InputError
 from nodebits.graph.directory import Directory
 from nodebits.graph.ids import IdIndex, as_text, is_blank, join_ids, object_array
-from nodebits.io.archive.saved_arrays import SavedArray
+from nodebits.io.archive.saved_arrays import SavedArray, loaded
 from nodebits.runtime.saved_forms import saved_as
 
 if TYPE_CHECKING:
@@ -26,8 +26,6 @@ Stored: TypeAlias = np.ndarray | SavedArray
 CODES, BLANK, ROLES = "codes", "blank", ("labels", "names", "kinds")
 ATTRIBUTE, STATE = "attribute:", "state:"
 """How the names of the user's own columns, and of the encoder's, begin."""
-MOST_CHANGES = 128
-"""Every read passes over the changes, so more than this are taken into the base."""
 _SERVING = STATE + "serving_"
 _MOST_ATTRIBUTES = 64
 
@@ -271,10 +269,6 @@ class Collection:
         return replace(
             self, base_ids=self.ids, base_columns=columns, filtered_out=NO_HASHES, changes=()
         )
-
-
-def loaded(column: Stored) -> np.ndarray:
-    return column.loaded if isinstance(column, SavedArray) else column
 
 
 def encoded_columns(encoded: Encoded) -> dict[str, np.ndarray]:

@@ -8,11 +8,14 @@ import numpy as np
 from nodebits.collection.drift import Drift
 from nodebits.collection.kept_edges import KeptEdges
 from nodebits.collection.node_filter import NO_HASHES
-from nodebits.collection.nodes import CODES, STATE, Collection, loaded
+from nodebits.collection.nodes import CODES, STATE, Collection
 from nodebits.io.archive import Archive
-from nodebits.io.archive.writer import Streamed
+from nodebits.io.archive.saved_arrays import SavedMatrix, loaded
+from nodebits.io.archive.writer import Streamed, StreamedMatrix
 from nodebits.runtime.rows import row_blocks
 
+MOST_CHANGES = 128
+"""Every opening reads the changes, so a file with more than this is written anew."""
 _ROWS_AT_ONCE = 2**16
 
 
@@ -41,7 +44,7 @@ def base_part(nodes: Collection) -> dict[str, object]:
         "filtered_out": loaded(nodes.filtered_out),
     }
     if nodes.kept_edges is not None:
-        base |= {"edges": nodes.edges.matrix, "directed": nodes.edges.directed}
+        base |= {"edges": _streamed_edges(nodes.edges), "directed": nodes.edges.directed}
     return base
 
 
@@ -55,6 +58,17 @@ def _streamed(nodes: Collection, name: str) -> Streamed:
 
     empty = nodes.take(name, np.arange(0))
     return Streamed((len(nodes), *empty.shape[1:]), empty.dtype, blocks())
+
+
+def _streamed_edges(edges: KeptEdges) -> object:
+    if not edges.written or not isinstance(edges.base, SavedMatrix):
+        return edges.matrix
+    offsets, spans = edges.offsets, row_blocks(edges.node_count, _ROWS_AT_ONCE)
+    shape = (int(offsets[-1]),)
+    data = Streamed(shape, np.dtype(np.float32), (edges.rows(span).data for span in spans))
+    indices = Streamed(shape, np.dtype(np.int32), (edges.rows(span).indices for span in spans))
+    square = (edges.node_count, edges.node_count)
+    return StreamedMatrix(square, None if edges.is_unweighted else data, indices, offsets)
 
 
 def read_collection(archive: Archive) -> Collection:

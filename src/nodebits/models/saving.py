@@ -5,8 +5,7 @@ import gc
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from nodebits.collection.nodes import MOST_CHANGES
-from nodebits.collection.storage import base_part, change_name
+from nodebits.collection.storage import MOST_CHANGES, base_part, change_name
 from nodebits.io.archive import Archive, append_to_archive
 from nodebits.io.archive.writer import write_parts
 from nodebits.io.atomic import locked, remove_drafts, replacing

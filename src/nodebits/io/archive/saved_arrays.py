@@ -58,6 +58,10 @@ class SavedArray:
         return np.array, (self.loaded,)
 
 
+def loaded(array: np.ndarray | SavedArray) -> np.ndarray:
+    return array.loaded if isinstance(array, SavedArray) else array
+
+
 class SavedStrings(SavedArray):
     """A JSON list. After its first line, each holds one item and then a comma or the bracket."""
 

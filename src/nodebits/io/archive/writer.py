@@ -36,6 +36,16 @@ class Streamed:
     blocks: Iterable[np.ndarray]
 
 
+@dataclass(frozen=True)
+class StreamedMatrix:
+    """A CSR matrix that is made in the same way. ``data`` is None if it is all ones."""
+
+    shape: tuple[int, int]
+    data: Streamed | None
+    indices: Streamed
+    indptr: np.ndarray
+
+
 def write_parts(draft: Path, parts: Mapping[str, object]) -> None:
     with zipfile.ZipFile(draft, "w") as archive:
         length = zipfile.ZipInfo(zip_layout.LENGTH_MEMBER)
@@ -85,12 +95,10 @@ class _TreeWriter:
         self.archive.writestr(zipfile.ZipInfo(manifest_name), json.dumps(manifest))
 
     def _node(self, value: Any, place: str) -> object:
-        if isinstance(value, np.ndarray | Sharded):
-            if value.dtype == object:
-                return {"strings": self._strings(value, place)}
-            return {"array": self._member(stream_rows(value), value.shape, value.dtype, place)}
-        if isinstance(value, Streamed):
-            return {"array": self._member(value.blocks, value.shape, value.dtype, place)}
+        if isinstance(value, np.ndarray | Sharded) and value.dtype == object:
+            return {"strings": self._strings(value, place)}
+        if isinstance(value, np.ndarray | Sharded | Streamed):
+            return {"array": self._member(_blocks(value), value.shape, value.dtype, place)}
         if (form := FORM_OF_CLASS.get(type(value))) is not None:
             fields = {key: getattr(value, field) for key, field in form.fields.items()}
             return {"tag": form.tag, "fields": self._children(fields, place)}
@@ -143,16 +151,21 @@ class _TreeWriter:
         return self._member(pieces(), (last_comma + 4,), np.uint8, place)
 
     def _matrix(self, matrix: Any, place: str) -> list[object]:
-        weights = None
-        if not all(gather_shards(_is_all_ones, matrix.data)):
-            weights = self._node(matrix.data, f"{place}/data")
+        data = matrix.data
+        if not isinstance(matrix, StreamedMatrix) and all(gather_shards(_is_all_ones, data)):
+            data = None
+        weights = self._node(data, f"{place}/data")
         # SciPy maps the indices and offsets without a copy only if they are of one type.
-        kind = np.int32 if max(matrix.nnz, *matrix.shape) < 2**31 else np.int64
+        kind = np.int32 if max(matrix.indptr[-1], *matrix.shape) < 2**31 else np.int64
         indices, indptr = (
-            {"array": self._member(stream_rows(array), array.shape, kind, f"{place}/{name}")}
+            {"array": self._member(_blocks(array), array.shape, kind, f"{place}/{name}")}
             for name, array in (("indices", matrix.indices), ("indptr", matrix.indptr))
         )
         return [weights, indices, indptr]
+
+
+def _blocks(array: np.ndarray | Sharded | Streamed) -> Iterable[np.ndarray]:
+    return array.blocks if isinstance(array, Streamed) else stream_rows(array)
 
 
 def _is_all_ones(values: np.ndarray) -> bool:
