@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
-
 from typer.models import OptionInfo
+
 from nodebits.cli.output import note, working
 
 if TYPE_CHECKING:
@@ -35,6 +35,12 @@ class Input:
         str | None, _column("Edge weights, or none. Default: a column named weight.")
     ] = None
     time: Annotated[str | None, _column("When an edge appeared, for --split time.")] = None
+    summarise: Annotated[
+        list[str] | None, _column("An edge column to summarise, or none. Default: the numbers.")
+    ] = None
+    relation_column: Annotated[
+        str | None, _column("Each edge's relation, or none. Default: relation or type.")
+    ] = None
     include: Annotated[list[str] | None, _column("Use only these features. May be repeated.")] = (
         None
     )
@@ -72,7 +78,9 @@ class Input:
     node_header: Annotated[
         bool | None, Option("--node-header/--no-node-header", help="Of node files.")
     ] = None
-    encoding: Annotated[str | None, Option(help="The text files' encoding, if not UTF-8, such as cp1252.")] = None
+    encoding: Annotated[
+        str | None, Option(help="The text files' encoding, if not UTF-8, such as cp1252.")
+    ] = None
     decimal: Annotated[
         str | None, Option(metavar=".|,", help="The decimal mark, if ambiguous.")
     ] = None

@@ -1,7 +1,7 @@
 """The options of ``read_graph``."""
 
 import codecs
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from nodebits.errors import InputError, check_choice
@@ -31,6 +31,12 @@ class ReadOptions:
     """The edge column that holds the weights, or "none". By default one named "weight"."""
     time: str | None = None
     """The edge column that says when an edge appeared, for link splits by time."""
+    summarise: Sequence[str] | None = None
+    """The edge columns that become each node's summaries, or "none". By default, the numbers."""
+    relation_column: str | None = None
+    """The edge column that names each edge's relation, or "none"."""
+    relation_weights: Mapping[str, float] | None = None
+    """Set from a model, so that a later part weighs its relations as the first did."""
     include: Sequence[str] = ()
     exclude: Sequence[str] = ()
     node_filter: Sequence[str] = ()
@@ -63,7 +69,14 @@ class ReadOptions:
     """Set by ``embed``: tables are then read in chunks, and the graph is held in shards."""
 
     def __post_init__(self) -> None:
-        for name in ("include", "exclude", "node_filter", "edge_filter", "node_columns"):
+        for name in (
+            "summarise",
+            "include",
+            "exclude",
+            "node_filter",
+            "edge_filter",
+            "node_columns",
+        ):
             if isinstance(value := getattr(self, name), str):
                 setattr(self, name, [value])
         if isinstance(self.columns, str):

@@ -14,6 +14,7 @@ from nodebits.graph.csr import entry_rows
 from nodebits.graph.ids import IdIndex, as_ids, join_ids, object_array, sorted_ids
 from nodebits.graph.labels import as_labels
 from nodebits.graph.table import place_rows
+from nodebits.io.reading.building.edge_details import with_edge_details
 from nodebits.io.reading.building.joining import JoinedColumns
 from nodebits.io.reading.building.kinds import choose_kinds, separate_kinds
 from nodebits.io.reading.building.node_filter import judge
@@ -41,6 +42,7 @@ def assemble(edges: EdgeList, tables: list[NodeTable], options: ReadOptions) -> 
         _check_overlap(edges, table)
 
     joined = JoinedColumns(ids, options)
+    joined.seen += edges.chosen_columns
     for table in tables:
         joined.add(table)
     node_kinds = None if kinds is None else object_array(node.partition(":")[0] for node in ids)
@@ -75,7 +77,7 @@ def assemble(edges: EdgeList, tables: list[NodeTable], options: ReadOptions) -> 
     remembered = Remembered(edges.memory, [table.memory for table in tables])
     reading = options.lasting() | joined.role_names | {"remembered": asdict(remembered)}
     reading |= {"two_kinds": bool(kinds), "kind_names": list(kinds or ())}
-    return Graph.unchecked(
+    graph = Graph.unchecked(
         **_edge_fields(edges, options),
         **nodes,
         ids=edges.ids,
@@ -84,6 +86,7 @@ def assemble(edges: EdgeList, tables: list[NodeTable], options: ReadOptions) -> 
         notes=notes,
         coverage=coverage,
     )
+    return with_edge_details(graph, edges, options)
 
 
 def _joins_two(passing: np.ndarray, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:

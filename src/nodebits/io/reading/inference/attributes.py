@@ -7,6 +7,7 @@ from nodebits.graph.ids import object_array
 from nodebits.graph.table import Column
 from nodebits.io.reading.column_names import LABEL_NAMES, named_column, plain
 from nodebits.io.reading.inference.edge_columns import EdgeColumns
+from nodebits.io.reading.inference.further_columns import FurtherColumns
 from nodebits.io.reading.inference.node_tables import earlier_table
 from nodebits.io.reading.inference.parts import EdgeList, NodeTable
 from nodebits.io.reading.parsing.contents import Network, NodeValues
@@ -29,6 +30,9 @@ def parts_of_network(network: Network, options: ReadOptions) -> tuple[EdgeList, 
                 values = [1 if value is None else value for value in values]
             values = type_values(values, name, Spelling(where, ".", options.date_format))
         columns[name] = values
+    unused = [name for name in network.edge_columns if name not in (roles.weight, roles.time)]
+    further = FurtherColumns.choose(unused, options, where)
+    further.take(network.edge_columns, Spelling(where, ".", options.date_format), edges)
     edges = roles.apply(edges, columns)
     if network.nodes.is_matrix:  # its entries are no column that the user knows of
         edges.notes = [note for note in edges.notes if not note.startswith("Weights")]

@@ -8,6 +8,7 @@ from nodebits.graph.table import column_key, find_column
 from nodebits.io.reading import column_names
 from nodebits.io.reading.column_names import named_column
 from nodebits.io.reading.inference.edge_columns import EdgeColumns
+from nodebits.io.reading.inference.further_columns import FurtherColumns
 from nodebits.io.reading.inference.numbering import number_ends
 from nodebits.io.reading.inference.parts import EdgeList
 from nodebits.io.reading.parsing.loaded_table import load_table
@@ -78,7 +79,10 @@ def edges_of_rows(table: RawTable, options: ReadOptions) -> EdgeList:
     roles = EdgeColumns.choose(table.names, options, table.where)
     ends = _find_ends(table, options, roles.names)
     places = [table.names.index(name) for name in roles.names]
-    loaded = load_table(table, sorted({*ends, *places}), list(ends), options.runner)
+    taken = [table.names.index(name) for name in (roles.weight, roles.time) if name is not None]
+    further = FurtherColumns.of_table(table, [*ends, *taken], options)
+    wanted = sorted({*ends, *places, *map(table.names.index, further.names)})
+    loaded = load_table(table, wanted, list(ends), options.runner)
     source, target = loaded.id_expressions(list(ends), trimmed=False)
     edges = number_ends(loaded, f"SELECT {source} AS a, {target} AS b FROM data")
     edges.notes += table.notes
@@ -95,7 +99,9 @@ def edges_of_rows(table: RawTable, options: ReadOptions) -> EdgeList:
                 "--source and --target, --two-kinds or --no-header.".format(*edges.end_names)
             )
     edges.unsure = table.layout is not None and table.layout.unsure
-    unused = [name for p, name in enumerate(table.names) if name and p not in (*ends, *places)]
+    further.load(loaded, edges)
+    used = {*ends, *places, *(table.names.index(name) for name in further.used_in(edges))}
+    unused = [name for p, name in enumerate(table.names) if name and p not in used]
     if unused:
         hint = "" if roles.weight else " For weights, give --weight COLUMN."
         edges.notes.append(f"Edge columns not used: {', '.join(unused[:8])}.{hint}")

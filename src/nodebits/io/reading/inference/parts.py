@@ -76,15 +76,25 @@ class EdgeList:
     """Whether the first edge could also be a header."""
     memory: TableMemory = field(default_factory=TableMemory)
     notes: list[str] = field(default_factory=list)
+    values: dict[str, Array] = field(default_factory=dict)
+    """The columns to summarise for each node."""
+    chosen_columns: list[str] = field(default_factory=list)
+    """Those of the edge columns that --include or --exclude name."""
+    relations: Array | None = None
+    """Places in ``relation_names``."""
+    relation_names: list[str] = field(default_factory=list)
+    relation_column: str | None = None
 
     @property
     def index(self) -> IdIndex:
         return IdIndex(self.ids)
 
     def rows(self, mask: Array) -> "EdgeList":
-        columns = {name: getattr(self, name) for name in ("sources", "targets", "weights", "times")}
+        per_edge = ("sources", "targets", "weights", "times", "relations")
+        columns = {name: getattr(self, name) for name in per_edge}
         kept = {n: map_shards(getitem, c, mask) for n, c in columns.items() if c is not None}
-        return replace(self, **kept)
+        values = {name: map_shards(getitem, c, mask) for name, c in self.values.items()}
+        return replace(self, **kept, values=values)
 
     def among(self, used: np.ndarray) -> "EdgeList":
         """The same edges, with only the ``used`` ids listed."""

@@ -1,0 +1,125 @@
+"""Joins the edges of several relations into one adjacency, in which none drowns another."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import scipy.sparse as sp
+
+from nodebits.graph.adjacency import Adjacency, edge_store, edges_to_adjacency
+from nodebits.graph.pairs import is_among, pair_keys
+from nodebits.graph.relations import Relation
+from nodebits.runtime.aliases import Array
+from nodebits.runtime.rows import join_rows
+from nodebits.runtime.shards import Broadcast, gather_shards, map_lazily
+
+
+@dataclass
+class RelationRows:
+    """The rows of one relation, with their ends as rows of the graph."""
+
+    name: str
+    kinds: tuple[str | None, str | None]
+    sources: Array
+    targets: Array
+    weights: Array | None = None
+
+
+@dataclass
+class RelatedEdges:
+    adjacency: Adjacency
+    relations: list[Relation]
+    counts: list[int]
+    """Each relation's number of edges."""
+
+    @property
+    def weights(self) -> dict[str, float]:
+        return {relation.title: relation.weight for relation in self.relations}
+
+
+def join_relations(
+    parts: list[RelationRows],
+    node_count: int,
+    directed: bool,
+    count_repeats: bool,
+    given_weights: Mapping[str, float] | None,
+) -> RelatedEdges:
+    """A pair in several relations gets the largest of its weights."""
+    matrices = [_adjacency(part, node_count, directed, count_repeats) for part in parts]
+    counts = [matrix.nnz // (1 if directed else 2) for matrix in matrices]
+    relations = _listed(parts, counts, directed)
+    if given_weights is None:
+        weights = _balanced(matrices)
+    else:
+        weights = [given_weights.get(relation.title, 1.0) for relation in relations]
+    joined = None
+    for place in np.argsort(counts, kind="stable"):  # the largest is passed over only once
+        step = partial(_joined, np.float32(weights[place]))
+        joined = edge_store(matrices[place]).map(step, joined)
+        matrices[place] = joined
+    relations = [replace(r, weight=w) for r, w in zip(relations, weights, strict=True)]
+    return RelatedEdges(matrices[place], relations, counts)
+
+
+def _adjacency(part: RelationRows, count: int, directed: bool, count_repeats: bool) -> Adjacency:
+    weights = part.weights
+    if weights is None and count_repeats:
+        weights = map_lazily(partial(np.ones_like, dtype=np.float64), part.sources)
+    return edges_to_adjacency(part.sources, part.targets, weights, count, directed)
+
+
+def _joined(weight: np.float32, rows: sp.csr_array, earlier: sp.csr_array | None) -> sp.csr_array:
+    return rows * weight if earlier is None else (rows * weight).maximum(earlier)
+
+
+def _balanced(matrices: list[Adjacency]) -> list[float]:
+    """Each relation gives the nodes that it touches the same total weight, on average."""
+    shares = []
+    for matrix in matrices:
+        total = sum(gather_shards(partial(np.sum, dtype=np.float64), matrix.data))
+        shares.append(np.count_nonzero(np.diff(matrix.indptr)) / total if total else 0.0)
+    # Rounded, so that the order of a sum leaves no trace.
+    return [float(f"{share / max(shares):.2g}") if share else 1.0 for share in shares]
+
+
+def _listed(parts: list[RelationRows], counts: list[int], directed: bool) -> list[Relation]:
+    """Between two kinds, the largest relation is the usual one, and the others list their edges."""
+    rivals = defaultdict(list)
+    for place, part in enumerate(parts):
+        rivals[part.kinds if directed else frozenset(part.kinds)].append(place)
+    relations = {}
+    for places in rivals.values():
+        usual = max(places, key=counts.__getitem__)
+        keys = {place: _keys(parts[place], None, directed) for place in places if place != usual}
+        keys[usual] = np.empty(0, np.int64)
+        if len(places) > 1:
+            keys[usual] = _keys(
+                parts[usual], np.sort(np.concatenate(list(keys.values()))), directed
+            )
+        for place in places:
+            part = parts[place]
+            relations[place] = Relation(part.name, *part.kinds, 1.0, place == usual, keys[place])
+    return [relations[place] for place in range(len(parts))]
+
+
+def _keys(part: RelationRows, among: np.ndarray | None, directed: bool) -> np.ndarray:
+    inputs = (Broadcast(among), part.sources, part.targets, part.weights)
+    return np.unique(join_rows(gather_shards(partial(_shard_keys, directed), *inputs)))
+
+
+def _shard_keys(
+    directed: bool,
+    among: np.ndarray | None,
+    sources: np.ndarray,
+    targets: np.ndarray,
+    weights: np.ndarray | None,
+) -> np.ndarray:
+    keys, kept = pair_keys(sources, targets), sources != targets
+    if weights is not None:
+        kept &= weights > 0
+    if among is not None:
+        is_shared = is_among(keys, among)
+        kept &= is_shared if directed else is_shared | is_among(pair_keys(targets, sources), among)
+    return keys[kept]
