@@ -19,7 +19,9 @@ def later(first, *files, **options):
 def test_filters_weights_and_spelling_are_remembered_and_flags_win(write):
     edges = "who;whom;stars;km\nZoë;bo;5;2\nbo;cy;1;3\n".encode("cp1252")
     options = {"edge_filter": "stars>=4", "weight": "km", "encoding": "cp1252"}
-    first = nb.read_graph(write("e.csv", edges), source="whom", target="who", directed=True, **options)
+    first = nb.read_graph(
+        write("e.csv", edges), source="whom", target="who", directed=True, **options
+    )
     new = write("new.csv", "km;who;stars;whom\n7;Zoë;4;di\n1;di;2;bo\n".encode("cp1252"))
     assert edges_of(later(first, new)) == {("di", "Zoë"): 7}
     assert later(first, new, edge_filter="none").edge_count == 2
