@@ -30,7 +30,7 @@ def save_model(
     check_model_name(path)
     with locked(path):
         is_own_file = _is_own_file(model, Path(path))
-        if is_own_file and contents == "everything" and _appended(model, path):
+        if is_own_file and contents == "everything" and _appended(model, path, reopen):
             return
         is_mapped = model.origin_ is not None and model.origin_.is_mapped
         must_unmap = is_own_file and is_mapped  # Windows refuses to replace a mapped file
@@ -67,13 +67,13 @@ def _is_own_file(model: "Estimator", path: Path) -> bool:
     return (status.st_dev, status.st_ino) == (revision.device, revision.inode)
 
 
-def _appended(model: "Estimator", path: FilePath) -> bool:
+def _appended(model: "Estimator", path: FilePath, even_if_none: bool) -> bool:
     """Append the model's new changes, if the file is as it was and has room for them."""
     origin, nodes = model.origin_, model.collection_
     if origin is None or nodes.base_columns is not origin.nodes.base_columns:
         return False
     changes = nodes.changes[len(origin.nodes.changes) :]
-    if origin.appended + len(changes) > MOST_CHANGES:
+    if not (changes or even_if_none) or origin.appended + len(changes) > MOST_CHANGES:
         return False
     if origin.room <= sum(change.size for change in changes) or origin.about != _about(model):
         return False
