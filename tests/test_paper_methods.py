@@ -128,10 +128,11 @@ def test_lqanr_uses_its_levels_at_any_feature_scale(dense_graph, levels):
 
 
 def test_weights_count_in_a_star():
-    features = np.vstack([np.zeros(12), np.eye(2, 12)])
+    features = np.vstack([np.zeros(12), np.eye(2, 12), np.eye(2, 12)])
     for weights, nearest in (([1, 100], 2), ([100, 1], 1)):
-        star = nb.Graph(sp.coo_array((weights, ([0, 0], [1, 2])), (3, 3)), features)
-        assert nb.BANE(64, hops=1, gamma=0.3).fit_transform(star).neighbors(0, 1).ids == [nearest]
+        star = nb.Graph(sp.coo_array((weights, ([0, 0], [1, 2])), (5, 5)), features)
+        codes = nb.BANE(64, hops=1, gamma=0.3).fit_transform(star)
+        assert codes.neighbors(0, 1, allowed=[1, 2]).ids == [nearest]
 
 
 @pytest.mark.parametrize(("model", "published"), [(nb.BANE(), 81.88), (nb.LQANR(), 83.0)])

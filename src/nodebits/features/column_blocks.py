@@ -1,19 +1,18 @@
 """Encoders for each type of column. Each keeps plain arrays, so that it saves without pickle."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Self
 
 import numpy as np
 import scipy.sparse as sp
 
 from nodebits.errors import InputError
-from nodebits.features.projection import MAX_SPARSE_COLUMNS
+from nodebits.features.projection import FEWEST_HOLDERS, MAX_SPARSE_COLUMNS
 from nodebits.features.words import category, words
 from nodebits.graph.ids import object_array
 from nodebits.graph.table import Column, Table, Tokens, is_number, is_text
 from nodebits.runtime.saved_forms import saved_as
 
-_QUANTILES = 256
 _HARMONICS = np.arange(1, 5, dtype=np.float32)
 _CLIP = 8  # standard deviations
 
@@ -28,7 +27,7 @@ def _numbers(table: Table, name: str) -> np.ndarray:
     )
 
 
-def _scalars(table: Table, name: str) -> list[Any]:
+def _scalars(table: Table, name: str) -> list[str | float | None]:
     column = table[name]
     if is_number(column) or is_text(column):
         return column.tolist()
@@ -39,44 +38,30 @@ def _is_empty(column: Column) -> bool:
     return isinstance(column, np.ndarray) and is_number(column) and bool(np.isnan(column).all())
 
 
+def stack_numbers(table: Table, names: list[str], width: int) -> np.ndarray:
+    """(rows, width), from as many number columns or from one column of vectors."""
+    if len(names) > 1 or (width == 1 and is_number(table[names[0]])):
+        return np.stack([_numbers(table, name) for name in names]).T
+    column = table[names[0]]
+    if _is_empty(column):
+        return np.full((len(column), width), np.nan)
+    if width == 1 and is_text(column):
+        _numbers(table, names[0])
+    if isinstance(column, Tokens) or column.shape[1:] != (width,):
+        raise InputError(f"Column {names[0]!r} must hold vectors of {width} numbers.")
+    return column
+
+
 @saved_as("number_column", "names values ranks centre")
-@dataclass
+@dataclass(frozen=True)
 class NumberBlock:
-    """One number, as cosines of its rank: near values get near vectors at any scale or skew."""
+    """One number as cosines of its rank, in models of format 1. RankBlock has taken its place."""
 
     names: list[str]
     values: np.ndarray
     ranks: np.ndarray
     centre: np.ndarray
     role = "number"
-
-    @classmethod
-    def fit(cls, sample: Table, name: str) -> "NumberBlock":
-        from sklearn.preprocessing import QuantileTransformer
-
-        column = sample[name][~np.isnan(sample[name]), None].astype(np.float64)
-        fitted = QuantileTransformer(n_quantiles=min(_QUANTILES, len(column)), subsample=None)
-        values = np.unique(fitted.fit(column).quantiles_)
-        # Tied values share the middle of their ranks.
-        ordered = np.sort(column[:, 0])
-        ranks = np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right")
-        return cls._centred(name, values, ranks / (2 * len(ordered)), ordered)
-
-    @classmethod
-    def fit_linear(cls, sample: Table, name: str) -> "NumberBlock":
-        """By place in the range and not by rank, which would lump a thin top together."""
-        column = sample[name]
-        return cls._centred(
-            name, np.array([column.min(), column.max() + 1e-6]), np.array([0.0, 1.0]), column
-        )
-
-    @classmethod
-    def _centred(
-        cls, name: str, values: np.ndarray, ranks: np.ndarray, column: np.ndarray
-    ) -> "NumberBlock":
-        block = cls([name], values, ranks, np.zeros(len(_HARMONICS), np.float32))
-        block.centre = block.encode(Table({name: column})).mean(axis=0)
-        return block
 
     def encode(self, table: Table) -> np.ndarray:
         ranks = np.interp(_numbers(table, self.names[0]), self.values, self.ranks).astype(
@@ -87,59 +72,42 @@ class NumberBlock:
 
 
 @saved_as("vector_column", "names width means spreads")
-@dataclass
+@dataclass(frozen=True)
 class VectorBlock:
-    """A column of vectors, or many number columns that act as one. Empty cells stay NaN."""
+    """A column of vectors, or many columns of counts that act as one. Empty cells stay NaN."""
 
     names: list[str]
     width: int
     means: np.ndarray | None = None
-    """With ``spreads``, set where the columns have units of their own and are standardised."""
+    """With ``spreads``, set where a model of format 1 standardised number columns."""
     spreads: np.ndarray | None = None
     role = "vector"
 
-    @classmethod
-    def fit(cls, sample: Table, names: list[str]) -> "VectorBlock":
-        from sklearn.preprocessing import StandardScaler
-
-        block = cls(names, Table({name: sample[name] for name in names}).shape[1])
-        values = block._stack(sample)
-        counts = np.nanmin(values) >= 0 and 2 * np.count_nonzero(values) < values.size
-        if len(names) > 1 and not counts:
-            scaler = StandardScaler().fit(values)
-            block.means, block.spreads = scaler.mean_, scaler.scale_
-        return block
-
-    def _stack(self, table: Table) -> np.ndarray:
-        if len(self.names) > 1:
-            return np.stack([_numbers(table, name) for name in self.names]).T
-        column = table[self.names[0]]
-        if _is_empty(column):
-            return np.full((len(column), self.width), np.nan)
-        if isinstance(column, Tokens) or column.shape[1:] != (self.width,):
-            raise InputError(f"Column {self.names[0]!r} must hold vectors of {self.width} numbers.")
-        return column
-
     def encode(self, table: Table) -> np.ndarray:
-        values = self._stack(table)
+        values = stack_numbers(table, self.names, self.width)
         if self.means is not None:
             values = ((values - self.means) / self.spreads).clip(-_CLIP, _CLIP)
         return np.ascontiguousarray(values, np.float32)
 
 
 @saved_as("category_column", "names categories")
-@dataclass
+@dataclass(frozen=True)
 class CategoryBlock:
-    """One-hot. An empty cell or an unseen category is all zeros."""
+    """One-hot. An unseen category is all zeros, and so is an empty cell unless "" is listed."""
 
     names: list[str]
     categories: np.ndarray
     role = "category"
 
     @classmethod
-    def fit(cls, sample: Table, name: str, least: int) -> "CategoryBlock":
+    def fit(cls, sample: Table, name: str) -> Self:
         values, counts = np.unique(_categories(sample, name), return_counts=True)
-        return cls([name], values[(values != "") & (counts >= least)])
+        is_mark = len(values) == 2 and values[0] == ""  # beside a lone "yes", a blank means no
+        return cls([name], values[((values != "") | is_mark) & (counts >= FEWEST_HOLDERS)])
+
+    @property
+    def width(self) -> int:
+        return len(self.categories)
 
     def encode(self, table: Table) -> sp.csr_array:
         from sklearn.preprocessing import OneHotEncoder
@@ -158,7 +126,7 @@ def _categories(table: Table, name: str) -> np.ndarray:
 
 
 @saved_as("text_column", "names vocabulary")
-@dataclass
+@dataclass(frozen=True)
 class TextBlock:
     """Word counts. Unseen words are left out."""
 
@@ -167,14 +135,20 @@ class TextBlock:
     role = "text"
 
     @classmethod
-    def fit(cls, sample: Table, name: str, least: int) -> "TextBlock":
+    def fit(cls, sample: Table, name: str) -> Self:
         from sklearn.feature_extraction.text import CountVectorizer
 
-        counter = CountVectorizer(analyzer=words, min_df=least, max_features=MAX_SPARSE_COLUMNS)
+        counter = CountVectorizer(
+            analyzer=words, min_df=FEWEST_HOLDERS, max_features=MAX_SPARSE_COLUMNS
+        )
         try:
             return cls([name], counter.fit(_scalars(sample, name)).get_feature_names_out())
         except ValueError:  # no word is common enough
             return cls([name], object_array([]))
+
+    @property
+    def width(self) -> int:
+        return len(self.vocabulary)
 
     def encode(self, table: Table) -> sp.csr_array:
         from sklearn.feature_extraction.text import CountVectorizer
@@ -184,13 +158,23 @@ class TextBlock:
 
 
 @saved_as("list_column", "names vocabulary")
-@dataclass
+@dataclass(frozen=True)
 class TokenBlock:
     """Feature lists, matched to the fitted vocabulary by id."""
 
     names: list[str]
     vocabulary: np.ndarray
     role = "feature list"
+
+    @classmethod
+    def fit(cls, sample: Table, name: str) -> Self:
+        column = sample[name]
+        tokens, holders = np.unique(column.counts.indices, return_counts=True)
+        return cls([name], column.vocabulary[tokens[holders >= FEWEST_HOLDERS]])
+
+    @property
+    def width(self) -> int:
+        return len(self.vocabulary)
 
     def encode(self, table: Table) -> sp.csr_array:
         column = table[self.names[0]]
@@ -202,6 +186,3 @@ class TokenBlock:
                 f"Column {self.names[0]!r} held feature lists when the model was fitted."
             )
         return column.in_vocabulary(self.vocabulary).counts
-
-
-Block = NumberBlock | VectorBlock | CategoryBlock | TextBlock | TokenBlock

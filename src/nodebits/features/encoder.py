@@ -1,25 +1,34 @@
 """Turns whatever features a graph has, or its edges if it has none, into one matrix."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import zip_longest
 from operator import itemgetter
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from nodebits.errors import InputError
-from nodebits.features.column_blocks import Block, CategoryBlock, NumberBlock, VectorBlock
-from nodebits.features.projection import Projection, Weighting
+from nodebits.features.column_blocks import NumberBlock, VectorBlock
+from nodebits.features.evidence import is_filled
+from nodebits.features.projection import (
+    FEWEST_FOR_A_MEAN,
+    FEWEST_HOLDERS,
+    Projection,
+    Weighting,
+    is_mostly_zero,
+)
 from nodebits.features.propagation import neighbour_counts
-from nodebits.features.roles import choose_blocks
+from nodebits.features.rank_block import RankBlock
+from nodebits.features.roles import Block, choose_blocks
 from nodebits.features.structure import Landmarks
 from nodebits.graph.adjacency import as_dense
-from nodebits.graph.core import Graph
-from nodebits.graph.table import Table
+from nodebits.graph.core import Features, Graph
+from nodebits.graph.table import Table, column_key
 from nodebits.runtime import progress
+from nodebits.runtime.aliases import Matrix
 from nodebits.runtime.blocks import map_rows, sample_rows
-from nodebits.runtime.rows import BLOCK_ROWS
+from nodebits.runtime.rows import BLOCK_ROWS, Rows
 from nodebits.runtime.saved_forms import saved_as
 from nodebits.runtime.shards import gather_rows, map_lazily
 
@@ -28,9 +37,9 @@ _NARROW_MATRIX = 8  # the direction of a row this short says too little, so it i
 _ENOUGH_COLUMNS = 16  # with fewer encoded columns, the graph's structure is added
 _TABLE_BLOCK_ROWS = 2**14  # scikit-learn's encoders have a high cost for each call
 _WINDOW = 16
-_STRUCTURE, _DEGREE = "(structure)", "(degree)"
-_DEGREE_SCALE = 2.0
-_COLUMNS_FOR_DEGREE = 4  # beside fewer columns, the degree would weigh too much
+_MOST_SINGLE_NUMBERS = 64  # more number columns than this are one vector, not things to filter by
+_STRUCTURE, _MATRIX = "(structure)", "(matrix)"
+_DEGREE = "(degree)"  # a column that models of format 1 added to a table
 
 
 @saved_as("columns", "matrix_width blocks weightings scales landmarks unused needs_landmarks")
@@ -55,64 +64,83 @@ class FeatureEncoder:
         rng: np.random.Generator,
         window: int = _WINDOW,
         enough: int = _ENOUGH_COLUMNS,
-        degree: bool = False,
-    ) -> tuple["FeatureEncoder", Any, Any]:
-        """The encoder, the graph's ``inputs``, and an encoded sample of them (None if empty).
+        rows: np.ndarray | None = None,
+        ranked: bool = False,
+    ) -> tuple["FeatureEncoder", Rows, Matrix | None]:
+        """The encoder, the graph's ``inputs``, and some ``rows`` of them encoded (None if empty).
 
         Fewer than ``enough`` columns are joined by some from walks of length ``window``.
-        With ``degree``, a table of several single columns gains one for the number of edges.
+        With ``ranked``, dense vectors become ranks as number columns do, so no outlier matters.
         """
-        rows = sample_rows(graph.node_count, SAMPLE_ROWS, rng)
-        features: Any = graph.features
-        encoder = cls(
-            None if features is None or isinstance(features, Table) else features.shape[1]
-        )
-        if encoder.matrix_width is not None and encoder.matrix_width > _NARROW_MATRIX:
-            sample = features[rows] if len(rows) < graph.node_count else gather_rows(features)
-            if _rows_differ(sample):
-                return encoder, features, sample
-            features = None
-        table, sample = encoder._fit_columns(graph, _as_table(features), rows, degree)
-        parts = [block.encode(sample) for block in encoder.blocks]
+        rows = sample_rows(graph.node_count, SAMPLE_ROWS, rng) if rows is None else rows
+        features, width = graph.features, None
+        if features is not None and not isinstance(features, Table):
+            width = features.shape[1]
+            if width > _NARROW_MATRIX:
+                some = features[rows] if len(rows) < graph.node_count else gather_rows(features)
+                if not _rows_differ(some):
+                    features = None
+                elif not ranked or is_mostly_zero(some[np.flatnonzero(is_filled(some))]):
+                    return cls(width), features, some
+                else:
+                    sample = Table({_MATRIX: as_dense(some)})
+                    encoder = cls(width, [RankBlock.fit(sample, [_MATRIX])])
+                    return encoder, encoder.inputs(graph), map_rows(encoder.encode, sample)
+        table = _as_table(features)
+        sample = table[rows]
+        blocks, unused = choose_blocks(table, sample, ranked)
+        parts = [block.encode(sample) for block in blocks]
+        encoder = cls(width, blocks, unused=unused)
         if sum(part.shape[1] for part in parts) < enough:
-            encoder.landmarks = Landmarks.fit(graph, window, rng)
-            encoder.needs_landmarks = not encoder.blocks
-            encoder.blocks.append(VectorBlock([_STRUCTURE], encoder.landmarks.width))
-            table = Table(table.columns | {_STRUCTURE: encoder.landmarks.describe(graph)})
+            landmarks = Landmarks.fit(graph, window, rng)
+            with_structure = [*blocks, VectorBlock([_STRUCTURE], landmarks.width)]
+            encoder = replace(
+                encoder, blocks=with_structure, landmarks=landmarks, needs_landmarks=not blocks
+            )
+            table = Table(table.columns | {_STRUCTURE: landmarks.describe(graph)})
             parts.append(table[_STRUCTURE][rows])
         if len(parts) > 1:
-            encoder._fit_balance(parts, rng)
+            encoder = encoder._balanced(parts, rng)
         return encoder, table, encoder._join(parts) if parts else None
 
-    def _fit_columns(
-        self, graph: Graph, table: Table, rows: np.ndarray, degree: bool
-    ) -> tuple[Table, Table]:
-        """Choose the blocks. Returns the table, with any column for degree, and its sample."""
-        sample = table[rows]
-        if table.columns:
-            self.blocks, self.unused = choose_blocks(table, sample)
-        singles = sum(isinstance(block, NumberBlock | CategoryBlock) for block in self.blocks)
-        if not degree or singles < _COLUMNS_FOR_DEGREE or self.matrix_width is not None:
-            return table, sample
-        degrees = np.log1p(neighbour_counts(graph))
-        sample = Table(sample.columns | {_DEGREE: degrees[rows]})
-        self.blocks.append(NumberBlock.fit_linear(sample, _DEGREE))
-        return Table(table.columns | {_DEGREE: degrees}), sample
-
-    def _fit_balance(self, parts: list[Any], rng: np.random.Generator) -> None:
+    def _balanced(self, parts: list[Matrix], rng: np.random.Generator) -> "FeatureEncoder":
+        weightings, scales = [], []
         for block, part in zip(self.blocks, parts, strict=True):
-            scalar = isinstance(block, NumberBlock | CategoryBlock)
-            weighting = None if scalar else Weighting.fit(part, reweigh=True)
-            self.weightings.append(weighting)
+            weighting = None if _is_single(block) else Weighting.fit(part, reweigh=True)
+            weightings.append(weighting)
             if weighting is None or block.names == [_STRUCTURE]:
-                self.scales.append(_DEGREE_SCALE if block.names == [_DEGREE] else 1.0)
+                scales.append(1.0)
             else:
-                self.scales.append(_balance(weighting.apply(part), rng))
+                scales.append(_balance(weighting.apply(part), rng))
+        return replace(self, weightings=weightings, scales=scales)
+
+    def sources(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each encoded column, the number of its source, and whether that is a single column.
+
+        A source is a number or a category, or else one word, token or entry of a vector.
+        """
+        sources, is_single, first = [], [], 0
+        for block, weighting in zip_longest(self.blocks, self.weightings):
+            assert not isinstance(block, NumberBlock)
+            if isinstance(block, RankBlock):
+                own = block.sources
+            else:
+                own = np.zeros(block.width, int) if _is_single(block) else np.arange(block.width)
+            if weighting is not None and weighting.columns is not None:
+                own = own[weighting.columns]
+            sources.append(first + own)
+            is_single.append(np.full(len(own), _is_single(block)))
+            first += own.max() + 1
+        return np.concatenate(sources), np.concatenate(is_single)
+
+    @property
+    def has_single_columns(self) -> bool:
+        return any(map(_is_single, self.blocks))
 
     @property
     def is_balanced(self) -> bool:
-        """Whether the blocks are already weighted against each other."""
-        return bool(self.scales)
+        """Whether the columns are already weighted against each other."""
+        return bool(self.scales) or self.has_single_columns
 
     @property
     def is_structure_only(self) -> bool:
@@ -124,42 +152,45 @@ class FeatureEncoder:
             name
             for block in self.blocks
             for name in block.names
-            if name not in (_STRUCTURE, _DEGREE)
+            if name not in (_STRUCTURE, _DEGREE, _MATRIX)
         ]
 
     @property
     def single_names(self) -> list[str]:
         """The columns that mean something alone, which a model keeps to filter by."""
-        joint = {name for block in self.blocks if len(block.names) > 1 for name in block.names}
+        joint: set[str] = set()
+        for block in self.blocks:
+            if len(block.names) > (_MOST_SINGLE_NUMBERS if isinstance(block, RankBlock) else 1):
+                joint.update(block.names)
         return [name for name in self.column_names if name not in joint]
 
-    def inputs(self, graph: Graph, entire: bool = True) -> Any:
-        """What ``encode`` takes rows of. A graph that is not ``entire`` has no usable structure."""
-        features: Any = graph.features
+    def inputs(self, graph: Graph, entire: bool = True) -> Rows:
+        """What ``encode`` takes rows of.
+
+        A graph that is not ``entire`` has no usable structure, and may lack columns.
+        """
+        features = graph.features
         if self.matrix_width is not None and not self.is_structure_only:
-            if (
-                features is None
-                or isinstance(features, Table)
-                or features.shape[1] != self.matrix_width
-            ):
-                got = (
-                    "none"
-                    if features is None
-                    else f"a {type(features).__name__} of shape {features.shape}"
-                )
-                raise InputError(
-                    f"The model was fitted on a feature matrix of {self.matrix_width:,} columns, "
-                    f"but this graph has {got}."
-                )
+            features = _checked_matrix(graph, self.matrix_width, entire)
             if not self.blocks:
                 return features
-        if self.column_names and self.matrix_width is None and not isinstance(features, Table):
+            if self.blocks[0].names == [_MATRIX]:
+                return Table({_MATRIX: map_lazily(as_dense, features)})
+        elif (
+            self.column_names
+            and not isinstance(features, Table)
+            and (entire or features is not None)
+        ):
             raise InputError(
                 f"The model was fitted on the columns {self.column_names[:20]}, "
                 "but this graph has no node table. Give one (--nodes)."
             )
         given = _as_table(features if self.column_names else None)
-        columns = {name: given[name] for name in self.column_names}
+        present, blank = set(map(column_key, given.columns)), np.full(graph.node_count, np.nan)
+        columns = {
+            name: given[name] if entire or column_key(name) in present else blank
+            for name in self.column_names
+        }
         if any(block.names == [_DEGREE] for block in self.blocks):
             columns[_DEGREE] = np.log1p(neighbour_counts(graph))
         if self.landmarks is None:
@@ -176,10 +207,12 @@ class FeatureEncoder:
             columns[_STRUCTURE] = np.zeros((graph.node_count, self.landmarks.width), np.float32)
         return Table(columns)
 
-    def encode(self, rows: Any) -> Any:
-        return self._join([block.encode(rows) for block in self.blocks]) if self.blocks else rows
+    def encode(self, rows: Rows) -> Matrix:
+        if isinstance(rows, Table):
+            return self._join([block.encode(rows) for block in self.blocks])
+        return rows
 
-    def _join(self, parts: list[Any]) -> Any:
+    def _join(self, parts: list[Matrix]) -> Matrix:
         if len(parts) == 1:
             return parts[0]
         parts = [
@@ -193,19 +226,26 @@ class FeatureEncoder:
         joined.eliminate_zeros()
         return joined
 
-    def project(self, inputs: Any, projection: Projection) -> np.ndarray:
+    @property
+    def block_rows(self) -> int:
+        """How many rows to encode at once."""
+        if self.blocks and self.blocks[0].names == [_MATRIX]:
+            return BLOCK_ROWS  # each step's result then stays in the cache
+        return _TABLE_BLOCK_ROWS if len(self.blocks) > 1 else 4 * BLOCK_ROWS
+
+    def project(self, inputs: Rows, projection: Projection) -> np.ndarray:
         """Every node's projected features, in fixed point."""
-        size = _TABLE_BLOCK_ROWS if len(self.blocks) > 1 else 4 * BLOCK_ROWS
         with progress.stage("Projecting features"):
-            return map_rows(partial(_project, self, projection), inputs, size=size)
+            return map_rows(partial(_project, self, projection), inputs, size=self.block_rows)
 
     def describe(self) -> list[str]:
         """A few lines on how the columns were used."""
         used: dict[str, list[str]] = {}
+        named = set(self.column_names)
         for block in self.blocks:
-            used.setdefault(block.role, []).extend(n for n in block.names if n != _STRUCTURE)
+            used.setdefault(block.role, []).extend(n for n in block.names if n in named)
         parts = [f"{role}: {_some(names)}" for role, names in used.items() if names]
-        if not self.blocks:
+        if self.matrix_width is not None and not parts and self.landmarks is None:
             parts = [f"a matrix of {self.matrix_width:,} columns"]
         if self.landmarks is not None:
             parts.append(f"the graph's structure, from {len(self.landmarks.ids):,} landmarks")
@@ -213,18 +253,37 @@ class FeatureEncoder:
         for name, reason in self.unused.items():
             left_out.setdefault(reason, []).append(name)
         notes = [f"Not used as features ({reason}): {_some(n)}." for reason, n in left_out.items()]
-        return [f"Features: {'; '.join(parts)}.", *notes]
+        return [f"Features: {'; '.join(parts) or 'none'}.", *notes]
 
 
-def _project(encoder: FeatureEncoder, projection: Projection, rows: Any) -> np.ndarray:
+def _project(encoder: FeatureEncoder, projection: Projection, rows: Rows) -> np.ndarray:
     return projection.project_fixed(encoder.encode(rows))
+
+
+def _is_single(block: Block) -> bool:
+    return block.role in ("number", "category")
+
+
+def _checked_matrix(graph: Graph, width: int, entire: bool) -> Matrix:
+    features = graph.features
+    if features is None and not entire:
+        return sp.csr_array((graph.node_count, width), dtype=np.float32)
+    if features is None or isinstance(features, Table) or features.shape[1] != width:
+        got = (
+            "none" if features is None else f"a {type(features).__name__} of shape {features.shape}"
+        )
+        raise InputError(
+            f"The model was fitted on a feature matrix of {width:,} columns, "
+            f"but this graph has {got}."
+        )
+    return features
 
 
 def _some(names: list[str]) -> str:
     return ", ".join(names) if len(names) <= 8 else f"{names[0]} and {len(names) - 1:,} more"
 
 
-def _as_table(features: Any) -> Table:
+def _as_table(features: Features) -> Table:
     if features is None or isinstance(features, Table):
         return features or Table({})
     matrix = map_lazily(as_dense, features)
@@ -232,8 +291,15 @@ def _as_table(features: Any) -> Table:
     return Table({f"column {p}": map_lazily(itemgetter((slice(None), p)), matrix) for p in places})
 
 
-def _rows_differ(sample: Any) -> bool:
-    if not sp.issparse(sample):
+def _rows_differ(sample: Matrix) -> bool:
+    """Whether the rows differ, in more than columns that one node has to itself."""
+    if is_mostly_zero(sample):
+        columns = sample.nonzero()[1]
+        if np.unique(columns, return_counts=True)[1].max(initial=0) < FEWEST_HOLDERS:
+            return False
+    elif np.count_nonzero(is_filled(sample)) < FEWEST_FOR_A_MEAN:
+        return False
+    if isinstance(sample, np.ndarray):
         return bool(np.any(np.fmax.reduce(sample) > np.fmin.reduce(sample)))
     lengths = np.diff(sample.indptr)
     if lengths.min() < lengths.max():
@@ -242,7 +308,7 @@ def _rows_differ(sample: Any) -> bool:
     return any(np.any(part != part[0]) for part in rows)
 
 
-def _balance(rows: Any, rng: np.random.Generator) -> float:
+def _balance(rows: Matrix, rng: np.random.Generator) -> float:
     """The scale of a wide block of unit rows, beside single columns of variance about 1.
 
     Variance spread over many directions moves a cosine less than variance in one. The scale is

@@ -1,7 +1,6 @@
 """Weights feature rows and reduces them to a few hundred columns, before any propagation."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -10,22 +9,27 @@ from nodebits.features.algebra import leading_subspace, multiply
 from nodebits.graph.adjacency import as_dense
 from nodebits.kernels.dense import to_fixed, unit_rows
 from nodebits.kernels.sparse import weigh_rows
+from nodebits.runtime.aliases import Matrix
 from nodebits.runtime.blocks import sample_rows
 from nodebits.runtime.saved_forms import saved_as
 
 MAX_SPARSE_COLUMNS = 2**17  # the commonest are kept, which bounds a model's size
+FEWEST_HOLDERS = 2
+"""An encoder keeps a word, token, category or sparse column only if this many nodes have it."""
+FEWEST_FOR_A_MEAN = 4
+"""The mean and spread of fewer values would give them away."""
 _ROWS_PER_COLUMN, _FEWEST_ROWS = 16, 8192  # enough to find the leading directions
 _IDF_POWER = 1.3
 _UNEVEN_SCALES = 30  # dense columns whose spreads differ by more than this are standardised
 
 
-def is_mostly_zero(matrix: Any) -> bool:
-    filled = matrix.nnz if sp.issparse(matrix) else np.count_nonzero(matrix)
+def is_mostly_zero(matrix: Matrix) -> bool:
+    filled = np.count_nonzero(matrix) if isinstance(matrix, np.ndarray) else matrix.nnz
     return 2 * filled < matrix.shape[0] * matrix.shape[1]
 
 
 @saved_as("weighting", "scales columns root means centred")
-@dataclass
+@dataclass(frozen=True)
 class Weighting:
     """Scales columns, and then rows to length 1. It depends on the values, not their container."""
 
@@ -34,18 +38,21 @@ class Weighting:
     """Sparse features: the columns in use."""
     root: bool = False
     """Sparse features: whether counts are replaced by their square roots."""
-    means: Any = None
+    means: np.ndarray | None = None
     """Dense features: what an empty cell stands for."""
     centred: bool = False
 
     @classmethod
-    def fit(cls, sample: Any, reweigh: bool) -> "Weighting":
+    def fit(cls, sample: Matrix, reweigh: bool) -> "Weighting":
         """With ``reweigh``: TF-IDF for counts, and centring for dense values."""
         if is_mostly_zero(sample):
             return cls._fit_sparse(_to_sparse(sample), reweigh)
         from sklearn.preprocessing import StandardScaler
 
         sample = as_dense(sample)
+        is_rare = np.count_nonzero(np.abs(sample) > 0, axis=0) < FEWEST_FOR_A_MEAN
+        if is_rare.any():
+            sample = np.where(is_rare, np.float32(0), sample)
         if not reweigh and not np.isnan(sample.min()):
             return cls(np.ones(sample.shape[1], np.float32), means=sample.mean(axis=0))
         with np.errstate(invalid="ignore", divide="ignore"):
@@ -60,14 +67,17 @@ class Weighting:
 
     @classmethod
     def _fit_sparse(cls, sample: sp.csr_array, reweigh: bool) -> "Weighting":
-        columns, counts = np.unique(sample.indices if sample.nnz else [0], return_counts=True)
+        columns, counts = np.unique(sample.indices, return_counts=True)
+        columns, counts = columns[counts >= FEWEST_HOLDERS], counts[counts >= FEWEST_HOLDERS]
+        if not len(columns):
+            return cls(np.zeros(1, np.float32), np.zeros(1, np.int64))
         kept = np.sort(np.argsort(-counts, kind="stable")[:MAX_SPARSE_COLUMNS])
         counted = reweigh and bool(sample.data.min(initial=0) >= 0)
         idf = np.log((1 + sample.shape[0]) / (1 + counts[kept])) + 1
         scales = idf**_IDF_POWER if counted else np.ones(len(kept))
         return cls(scales.astype(np.float32), columns[kept].astype(np.int64), counted)
 
-    def apply(self, block: Any) -> Any:
+    def apply(self, block: Matrix) -> Matrix:
         if self.columns is not None:
             block = _to_sparse(block)
             places, data = np.empty(block.nnz, np.int32), np.empty(block.nnz, np.float32)
@@ -76,8 +86,11 @@ class Weighting:
             indptr = block.indptr.astype(np.int32, copy=False)
             return sp.csr_array((data, places, indptr), (block.shape[0], len(self.columns)))
         block = as_dense(block)
+        assert self.means is not None
         if (empty := np.isnan(block)).any():
-            block = np.where(empty, np.where(empty.all(axis=1)[:, None], 0, self.means), block)
+            block = np.where(
+                empty, np.where(empty.all(axis=1, keepdims=True), 0, self.means), block
+            )
         if np.any(self.scales != 1):
             return unit_rows(block * self.scales, self.means * self.scales)
         return unit_rows(block, self.means if self.centred else None)
@@ -94,12 +107,12 @@ class Weighting:
         )
 
 
-def _to_sparse(block: Any) -> sp.csr_array:
-    return block if sp.issparse(block) else sp.csr_array(np.nan_to_num(block))
+def _to_sparse(block: Matrix) -> sp.csr_array:
+    return sp.csr_array(np.nan_to_num(block)) if isinstance(block, np.ndarray) else block
 
 
 @saved_as("projection", "weighting components centre")
-@dataclass
+@dataclass(frozen=True)
 class Projection:
     """Weighted rows times ``components``. With a ``centre``, they are then centred unit rows."""
 
@@ -108,7 +121,9 @@ class Projection:
     centre: np.ndarray | None = None
 
     @classmethod
-    def fit(cls, sample: Any, rank: int, reweigh: bool, rng: np.random.Generator) -> "Projection":
+    def fit(
+        cls, sample: Matrix, rank: int, reweigh: bool, rng: np.random.Generator
+    ) -> "Projection":
         weighting = Weighting.fit(sample, reweigh)
         if len(weighting.scales) <= rank:
             return cls(weighting, None)
@@ -123,11 +138,11 @@ class Projection:
     def rank(self) -> int:
         return len(self.weighting.scales) if self.components is None else self.components.shape[1]
 
-    def project(self, block: Any) -> np.ndarray:
+    def project(self, block: Matrix) -> np.ndarray:
         """Float32 rows of length at most 1."""
         rows = self.weighting.apply(block)
         rows = as_dense(rows) if self.components is None else multiply(rows, self.components)
         return rows if self.centre is None else unit_rows(rows, self.centre)
 
-    def project_fixed(self, block: Any) -> np.ndarray:
+    def project_fixed(self, block: Matrix) -> np.ndarray:
         return to_fixed(self.project(block))

@@ -45,11 +45,11 @@ def fit_published_source(
 
 
 def fit_centred_source(
-    graph: Graph, rng: np.random.Generator, window: int = 16, degree: bool = False
+    graph: Graph, rng: np.random.Generator, window: int = 16
 ) -> tuple[Source, np.ndarray]:
     """Weighted features, reduced and centred, as unit rows."""
     with progress.stage("Fitting features"):
-        features, inputs, sample = FeatureEncoder.fit(graph, rng, window=window, degree=degree)
+        features, inputs, sample = FeatureEncoder.fit(graph, rng, window=window, ranked=True)
         projection = Projection.fit(sample, CENTRED_RANK, not features.is_balanced, rng)
         rows = projection.project(sample)
         centre = rows.sum(axis=0, dtype=np.float64) / max(np.count_nonzero(rows.any(axis=1)), 1)

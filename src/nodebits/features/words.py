@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from typing import Any
 
 from nodebits.graph.filters import BOOLEANS
 from nodebits.graph.ids import as_text
@@ -18,11 +17,11 @@ _UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
 _PHRASE = re.compile(rf"[\s|;,]|[{_UNSPACED}]{{4}}")
 
 
-def _folded(value: Any) -> str:
+def _folded(value: object) -> str:
     return unicodedata.normalize("NFKC", as_text(value)).casefold().strip()
 
 
-def words(value: Any) -> list[str]:
+def words(value: object) -> list[str]:
     """Words, and pairs of characters where a script has no spaces."""
     if value is None or value != value:
         return []
@@ -38,7 +37,7 @@ def is_phrase(text: str) -> bool:
     return _PHRASE.search(text) is not None
 
 
-def category(value: Any) -> str:
+def category(value: object) -> str:
     """One spelling for a value, even if another file's column is read as numbers."""
     if value is None or value != value:
         return ""
