@@ -7,14 +7,14 @@ as Matrix Factorization", 2018).
 """
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from nodebits.features.propagation import Walk, neighbour_counts
 from nodebits.graph.core import Graph
-from nodebits.graph.ids import IdIndex, as_integer
+from nodebits.graph.ids import IdIndex, as_integer, as_texts
 from nodebits.kernels.dense import unit_rows
 from nodebits.runtime import progress
 from nodebits.runtime.blocks import map_rows
@@ -28,8 +28,20 @@ _FINGERPRINT_WIDTH = 32
 _FINGERPRINT_SIZE = 0.03
 
 
+def id_keys(ids: np.ndarray) -> np.ndarray:
+    """An int64 for each id, which is the same whether a whole number is held as text or not."""
+    if ids.dtype != object:
+        return ids
+    texts = ids.tolist()
+    keys = np.fromiter(map(zlib.crc32, map(str.encode, texts)), np.int64, len(texts))
+    for row in [row for row, text in enumerate(texts) if text[:1] <= "9"]:
+        if (number := as_integer(texts[row])) is not None:
+            keys[row] = number
+    return keys
+
+
 @saved_as("landmarks", "ids scales seed window")
-@dataclass
+@dataclass(frozen=True)
 class Landmarks:
     """The landmarks are kept by id, so a later graph must use the same ids."""
 
@@ -51,6 +63,13 @@ class Landmarks:
     @property
     def width(self) -> int:
         return len(self.ids) + _FINGERPRINT_WIDTH
+
+    def without(self, ids: np.ndarray) -> "Landmarks":
+        """A blank, which is no node's id, takes the place of each of these landmarks."""
+        gone = IdIndex(ids).find(self.ids) >= 0
+        if not gone.any():
+            return self
+        return replace(self, ids=np.where(gone, "", as_texts(self.ids)), scales=self.scales * ~gone)
 
     def rows_in(self, graph: Graph) -> np.ndarray:
         return IdIndex(graph.ids).find(self.ids)
@@ -74,10 +93,7 @@ class Landmarks:
 
     def _start(self, ids: np.ndarray, places: np.ndarray) -> np.ndarray:
         """Each landmark's own visit, and +-1 fingerprints for nodes that no landmark reaches."""
-        if ids.dtype == object:
-            keys = [zlib.crc32(i.encode()) if (n := as_integer(i)) is None else n for i in ids]
-            ids = np.array(keys, np.int64)
-        mixed = ids.astype(np.uint64) + np.uint64(self.seed)
+        mixed = id_keys(ids).astype(np.uint64) + np.uint64(self.seed)
         for _ in range(3):  # multiply and fold, so that neighbouring ids share no bits
             mixed *= np.uint64(0x9E3779B97F4A7C15)
             mixed ^= mixed >> np.uint64(29)

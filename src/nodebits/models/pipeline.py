@@ -1,6 +1,7 @@
-"""project -> propagate -> quantise: the encoder that BANE, LQANR and the Embedder each fit."""
+"""project -> propagate -> quantise: the encoder of BANE, LQANR and every model of format 1."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from nodebits.collection.encoding import Encoded, Encoder, Part, State
 from nodebits.features.propagation import Frozen, HopMix, neighbour_counts, side_by_side
 from nodebits.features.source import Source
 from nodebits.graph.core import Graph
-from nodebits.models.inductive import InductiveModel as PipelineModel  # noqa: F401
+from nodebits.kernels.dense import to_float
 from nodebits.models.quantisers import LinkQuantiser, PlaneQuantiser, Quantiser
 from nodebits.runtime import progress
 from nodebits.runtime.blocks import map_rows
@@ -85,6 +86,19 @@ class Pipeline(Encoder):
         mixed, messages = self.mix.apply(graph, projected, frozen)
         codes = map_rows(self.quantiser, mixed[wanted], neighbour_counts(graph)[wanted])
         return Encoded(codes, {"projected": projected[wanted], "messages": messages[wanted]})
+
+    def own_attributes(self, state: State) -> np.ndarray | None:
+        source = self.sources[0]
+        if source.features.is_structure_only:
+            return None
+        return to_float(state["projected"][:, : source.projection.rank])
+
+    def without(self, ids: np.ndarray) -> Self:
+        sources = []
+        for source in self.sources:
+            landmarks = source.features.landmarks and source.features.landmarks.without(ids)
+            sources.append(replace(source, features=replace(source.features, landmarks=landmarks)))
+        return replace(self, sources=sources)
 
     def vectors(self, graph: Graph, state: State, rows: np.ndarray) -> np.ndarray:
         """One hop from the stored messages, so that no float vector has to be kept."""
