@@ -10,10 +10,16 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
 import nodebits as nb
+from nodebits.graph.table import Table
 
 NODEBITS = [Path(sys.executable).with_name("nodebits")]
 EIGHT = ["cora", "citeseer", "wiki", "blogcatalog", "pubmed", "amazon_photo", "facebook", "actor"]
+TEN = [*EIGHT, "wordnet", "dblp_areas"]
 
 
 def files(name):
@@ -34,7 +40,65 @@ def load(name):
         )
     if name == "dblp":
         return nb.read_graph(files("dblp_titles/dblp.zip"))
+    if name == "wordnet":
+        tables = files("wordnet/relations.csv.gz"), files("wordnet/synsets.csv.gz")
+        return nb.read_graph(*tables, label="topic", name="name")
+    if name == "dblp_areas":
+        return dblp_areas()
+    if name == "asoiaf":
+        return nb.read_graph(
+            *(files(f"gephi/asoiaf-all-{part}.csv") for part in ("edges", "nodes"))
+        )
     return nb.datasets.load(name)
+
+
+def dblp_areas():
+    """Authors, papers and venues as nodes of one kind. Papers have titles, and authors labels."""
+    wrote, papers, authors = (
+        pd.read_csv(files(f"dblp_areas/{name}.csv"), dtype=str)
+        for name in ("wrote", "papers", "authors")
+    )
+    edges = {
+        "source": "p" + pd.concat([wrote.paper_id, papers.paper_id]),
+        "target": pd.concat(["a" + wrote.author_id, "v" + papers.venue_id]),
+    }
+    nodes = [
+        pd.DataFrame({"id": "p" + papers.paper_id, "title": papers.title}),
+        pd.DataFrame({"id": "a" + authors.author_id, "area": authors.area}),
+    ]
+    edges = pd.DataFrame({end: ids.to_numpy() for end, ids in edges.items()})
+    return nb.read_graph(edges, pd.concat(nodes, ignore_index=True), label="area")
+
+
+def with_unrelated(graph, count, categories=False, seed=0):
+    """A graph's edges, with random number or category columns in place of its features."""
+    rng, nodes, columns = np.random.default_rng(seed), graph.node_count, {}
+    for place in range(count):
+        values = rng.standard_normal(nodes)
+        if categories:
+            values = rng.choice(list("abcdefghijkl"[: rng.integers(2, 13)]), nodes).astype(object)
+        columns[f"c{place}"] = values
+    return graph.replace(features=Table(columns))
+
+
+def small_groups(nodes, skewed=False, features=0):
+    """Groups of 50, and five edges a node of which 70% stay in a group.
+
+    With ``skewed``, a node's chance of being an edge's end follows a Pareto law of index 2.
+    """
+    graph = nb.datasets.planted(nodes, 5 * nodes, features, nodes // 50)
+    if not skewed:
+        return graph
+    rng, members = np.random.default_rng(0), np.argsort(graph.labels, kind="stable")
+    totals = np.cumsum([0, *(1 + rng.pareto(2, nodes))])
+    sources = np.searchsorted(totals, np.sort(rng.random(5 * nodes)) * totals[-1]) - 1
+    inside, first = rng.random(len(sources)) < 0.7, sources // 50 * 50
+    low, high = totals[np.where(inside, first, 0)], totals[np.where(inside, first + 50, nodes)]
+    targets = np.searchsorted(totals, rng.uniform(low, high)) - 1
+    edges = sp.coo_array(
+        (np.ones(len(sources)), (members[sources], members[targets])), (nodes,) * 2
+    )
+    return graph.replace(adjacency=nb.Graph(edges.tocsr().sign()).adjacency)
 
 
 def timed(action, repeats=3):

@@ -1,92 +1,117 @@
-"""Fits the hyperplanes whose sides are a node's bits, for codes that express similarity."""
+"""Fits the directions that a code describes, and the hyperplanes whose sides are its bits."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from nodebits.features.algebra import eigen, gram, multiply, random_frame
+from nodebits.features.kind_numbers import KindNumbers
 from nodebits.kernels.dense import unit_rows
-from nodebits.models.quantisers import PlaneQuantiser
-from nodebits.runtime.blocks import map_rows, sum_rows
+from nodebits.models.similarity.rules import Rules
+from nodebits.runtime.blocks import sum_rows
+from nodebits.runtime.saved_forms import saved_as
 
-_NOISE_FLOOR = 11  # times noise^0.9 and the median strength: where a direction fades
-_SETTLING_STEPS = 30
+_SETTLING_STEPS = 20
 _SETTLED_RANK = 64
-_MEDIAN_ROWS = 4096
+_MEDIAN_ROWS = 2048
+_TABLE_FLOOR = 0.3
 
 
-def default_rank(dimensions: int) -> int:
-    """45 directions for 128 bits. More bits can resolve more."""
-    return round(4 * dimensions**0.5)
+@saved_as("planes_by_kind", "basis planes thresholds binary")
+@dataclass(frozen=True)
+class Hyperplanes:
+    basis: np.ndarray
+    """From a blended row to a node's vector."""
+    planes: np.ndarray
+    thresholds: np.ndarray
+    """A row for each kind of node, so that every bit divides every kind."""
+    binary: bool
+    """False keeps the distances to the planes as floats."""
+
+    @classmethod
+    def fit(
+        cls,
+        rows: np.ndarray,
+        weighting: np.ndarray,
+        kinds: KindNumbers,
+        numbers: np.ndarray,
+        dimensions: int,
+        settled: int | None,
+        rng: np.random.Generator,
+    ) -> Self:
+        """From blended rows in random order, and their kinds' ``numbers``. Floats settle None."""
+        centres = kinds.means(rows, numbers)
+        centred = rows - centres[numbers]
+        variances, directions = eigen(weighting.T @ gram(centred) @ weighting)
+        rank = int(np.clip(np.count_nonzero(variances > 1e-7 * variances[0]), 1, dimensions))
+        basis = (weighting @ directions[:, :rank]).astype(np.float32)
+        if settled is None:
+            planes = np.linalg.qr(rng.standard_normal((dimensions, rank)))[0].T.astype(np.float32)
+            return cls(basis, planes, centres @ basis @ planes, False)
+        strong = multiply(centred, basis[:, :_SETTLED_RANK]) if settled else basis[:0]
+        fixed = np.zeros((rank, settled), np.float32)
+        fixed[:_SETTLED_RANK] = _settle(strong, settled, rng) if settled else 0
+        free = random_frame(rank, dimensions - settled, rng).astype(np.float32)
+        groups = kinds.groups(rows, numbers)
+        medians = [_medians(multiply(group[:_MEDIAN_ROWS], basis @ free)) for group in groups]
+        thresholds = np.hstack([centres @ basis @ fixed, medians]).astype(np.float32)
+        return cls(basis, np.hstack([fixed, free]), thresholds, True)
+
+    @cached_property
+    def _normals(self) -> np.ndarray:
+        return self.basis @ self.planes
+
+    def sides(self, rows: np.ndarray, kinds: np.ndarray) -> np.ndarray:
+        """How far each row lies beyond each plane."""
+        sides = rows @ self._normals
+        sides -= self.thresholds[kinds if kinds.any() else 0]
+        return sides
+
+    def codes(self, rows: np.ndarray, kinds: np.ndarray) -> np.ndarray:
+        sides = self.sides(rows, kinds)
+        return np.packbits(sides > 0, axis=1) if self.binary else unit_rows(sides)
 
 
-def fit_hyperplanes(
-    mixed: np.ndarray,
-    nearby: np.ndarray,
-    noise: float,
-    least_floor: float,
-    channel_width: int,
-    dimensions: int,
-    rank: int,
-    binary: bool,
-    rng: np.random.Generator,
-) -> tuple[PlaneQuantiser, int]:
-    """From sampled rows and their neighbourhoods' means. Also returns how many bits settled.
+def predictive_directions(
+    rows: np.ndarray, nearby: np.ndarray, noise: float, rank: int, is_table: bool, rules: Rules
+) -> np.ndarray:
+    """The directions in which centred attributes best predict their neighbourhoods' means.
 
-    The directions kept are those in which a row best predicts its neighbourhood. Strong ones
-    count equally, so that no single one takes all the bits, and those near the noise fade out.
-    With hardly any noise, they fade below ``least_floor`` times the mean strength.
+    Strong ones count equally, so that no single one takes all the bits, and those near the noise
+    fade out. Unit rows keep a mean squared length of 1.
     """
-    centre = mixed.mean(axis=0, dtype=np.float64).astype(np.float32)
-    rows = unit_rows(mixed, centre)
-    sizes = np.linalg.norm(mixed - centre, axis=1, keepdims=True) + np.float32(1e-9)
-    strengths, directions = eigen(gram(rows, (nearby - centre) / sizes))
-    usable = max(int(np.count_nonzero(strengths > 1e-6 * strengths[0])), 1)
-    strengths, rank = np.maximum(strengths[:usable], 1e-30), min(rank, usable)
-    floor = max(
-        _NOISE_FLOOR * noise**0.9 * np.median(strengths[:channel_width]),
-        least_floor * strengths[:rank].mean(),
-    )
-    spreads = multiply(rows, directions[:, :rank]).std(axis=0) + 1e-9
-    basis = directions[:, :rank] * (strengths[:rank] / (strengths[:rank] + floor)) ** 1.45 / spreads
-    quantiser = PlaneQuantiser(
-        centre,
-        basis.astype(np.float32),
-        np.empty(0),
-        np.zeros(dimensions, np.float32),
-        2 if binary else None,
-    )
-    if not binary:
-        quantiser.planes = np.eye(rank, dimensions, dtype=np.float32)
-        return quantiser, 0
-
-    vectors = map_rows(quantiser.vectors, mixed)
-    # Settled bits give a cluster one pattern, which suits small graphs. In large ones it would
-    # leave many nodes with the same code.
-    settled = int(dimensions * min(0.6, (1300 / len(mixed)) ** 0.7))
-    free = random_frame(rank, dimensions - settled, rng).astype(np.float32)
-    some = vectors[:: -(-len(vectors) // _MEDIAN_ROWS)]
-    sides = np.sort(free.T @ some.T, axis=1)
-    quantiser.thresholds[settled:] = _between_middle_values(sides)
-    quantiser.planes = np.hstack([_settle(vectors, settled, rng), free])
-    return quantiser, settled
+    sizes = np.linalg.norm(rows, axis=1, keepdims=True) + np.float32(1e-9)
+    rows = rows / sizes
+    strengths, directions = eigen(gram(rows, nearby / sizes))
+    if strengths[0] <= 0:
+        strengths, directions = eigen(gram(rows) + 1e-9 * np.eye(len(strengths)))
+    strengths = strengths[strengths > 1e-4 * strengths[0]]
+    kept = strengths[:rank]
+    floor = rules.noise_floor * noise**0.9 * np.quantile(strengths, 0.1)
+    floor = max(floor, rules.least_floor * kept.mean())
+    if is_table:  # a weak direction is still a column that the user chose
+        floor = min(floor, _TABLE_FLOOR * kept.mean())
+    weights = (kept / (kept + floor)) ** rules.fading
+    scores = multiply(rows, directions[:, : len(kept)])
+    spreads = np.sqrt(np.square(scores).mean(axis=0)) + 1e-3
+    return directions[:, : len(kept)] * weights / np.linalg.norm(weights) / spreads
 
 
-def _between_middle_values(ordered: np.ndarray) -> np.ndarray:
-    """Each row's median, or 0 where tied nodes sit on it and rounding would decide their bits."""
-    middle = ordered.shape[1] // 2
+def _medians(sides: np.ndarray) -> np.ndarray:
+    """Each column's median, or its mean where rounding would decide the bits of tied nodes."""
+    ordered, middle = np.sort(np.ascontiguousarray(sides.T)), len(sides) // 2
     below, above = ordered[:, max(middle - 1, 0)], ordered[:, middle]
-    return np.where(above > below, (below + above) / 2, 0)
+    return np.where(above - below > 1e-6, (below + above) / 2, ordered.mean(axis=1))
 
 
 def _settle(vectors: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """Iterative quantisation (Gong and Lazebnik, 2011), which moves planes into sparse regions."""
-    planes = np.zeros((vectors.shape[1], count), np.float32)
-    if count:
-        strong = np.ascontiguousarray(vectors[:, :_SETTLED_RANK])
-        frame = random_frame(strong.shape[1], count, rng).astype(np.float32)
-        for _ in range(_SETTLING_STEPS):
-            pull = sum_rows(lambda block, frame=frame: block.T @ np.sign(block @ frame), strong)
-            # A trace of the old frame keeps directions that no bit uses yet from being arbitrary.
-            left, _, right = np.linalg.svd(pull + 1e-3 * frame, full_matrices=False)
-            frame = (left @ right).astype(np.float32)
-        planes[:_SETTLED_RANK] = frame
-    return planes
+    frame = random_frame(vectors.shape[1], count, rng).astype(np.float32)
+    for _ in range(_SETTLING_STEPS):
+        pull = sum_rows(lambda block, frame=frame: block.T @ np.sign(block @ frame), vectors)
+        # A trace of the old frame keeps directions that no bit uses yet from being arbitrary.
+        left, _, right = np.linalg.svd(pull + 1e-3 * frame, full_matrices=False)
+        frame = (left @ right).astype(np.float32)
+    return frame

@@ -1,22 +1,30 @@
-"""Smooths a node's features over its edges, and cuts the result with hyperplanes."""
+"""Measures a graph's attributes and links, and fits an encoder that weighs the two accordingly."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from nodebits.codes.codecs import codec_for
-from nodebits.features.source import CENTRED_RANK, fit_centred_source, source_bytes
+from nodebits.features.algebra import gram
+from nodebits.features.attributes import OWN_WIDTH, Attributes
+from nodebits.features.diffusion import COARSE_WIDTH, FINE_WIDTH, Diffusion, Keyed
+from nodebits.features.kind_numbers import KindNumbers
+from nodebits.features.neighbour_sample import NeighbourSample
 from nodebits.graph.core import Graph
 from nodebits.models.inductive import Fitted, Settings
-from nodebits.models.pipeline import TRAINING_ROWS, Pipeline
-from nodebits.models.similarity.diagnosis import HOPS, Diagnosis
-from nodebits.models.similarity.hyperplanes import default_rank, fit_hyperplanes
+from nodebits.models.similarity.blend import LINK_COLUMNS, Blend, Channels
+from nodebits.models.similarity.hyperplanes import Hyperplanes, predictive_directions
+from nodebits.models.similarity.rules import Rules, odd_hop_weight
+from nodebits.models.similarity.similarity_encoder import SimilarityEncoder, smooth
+from nodebits.models.similarity.summary import summarise
 from nodebits.runtime import progress
-from nodebits.runtime.blocks import sample_rows
 from nodebits.runtime.node_bytes import FeatureWidth, NodeBytes
 
-_STRUCTURE_SMOOTHING = 0.1  # such features are smooth already, and this much places new nodes
 _SMOOTHINGS = (0.0, 0.3, 0.55, 0.75, 0.9, 0.98)
+_WALKS, _WALKS_WITHOUT_ATTRIBUTES = 2**14, 2**11
+_PLANE_ROWS = 2**13
+_USUAL_WIDTH = 64  # one cache line
 
 
 @dataclass(frozen=True)
@@ -25,62 +33,128 @@ class SimilarityRecipe:
     binary: bool
     smoothing: float | None
     rank: int | None
+    rules: Rules = field(default_factory=Rules)
 
     def candidates(self) -> list[Settings]:
-        usual = default_rank(self.dimensions)
+        usual = self.rules.rank(self.dimensions, 10_000)
         shares = _SMOOTHINGS if self.smoothing is None else ()
         ranks = (max(usual // 3, 1), 2 * usual) if self.rank is None else ()
         settings: list[Settings] = [{"smoothing": share} for share in shares]
         return settings + [{"rank": rank} for rank in ranks]
 
     def node_bytes(self, features: FeatureWidth) -> NodeBytes:
-        projected, propagated = source_bytes(CENTRED_RANK, features)
+        smoothed = self._smoothed_width(OWN_WIDTH if features.numbers else 0)
+        state = FINE_WIDTH + COARSE_WIDTH + (OWN_WIDTH + smoothed if smoothed else 0)
         codec = codec_for(self.dimensions, 2 if self.binary else None)
-        return NodeBytes(propagated, 2 * projected, codec.row_bytes)
+        return NodeBytes(max(smoothed, FINE_WIDTH), state, codec.row_bytes)
+
+    def _smoothed_width(self, own_width: int) -> int:
+        """A multiple of 16, which hops are quickest at."""
+        usual = _USUAL_WIDTH if self.dimensions <= 128 and self.binary else OWN_WIDTH
+        wanted = min(max(usual, (self.rank or 0) + 1), own_width + 1)
+        return -(-wanted // 16) * 16 if own_width else 0
 
     def fit(self, graph: Graph, rng: np.random.Generator) -> Fitted:
-        source, projected = fit_centred_source(graph, rng, degree=True)
-        rows = sample_rows(graph.node_count, TRAINING_ROWS, rng)
-        found = Diagnosis.measure(graph, projected, rows, rng)
-        structural, smoothing = source.features.is_structure_only, self.smoothing
-        if smoothing is None:
-            smoothing = _STRUCTURE_SMOOTHING if structural else found.smoothing
-        mix = found.mix(smoothing)
-        mixed, messages = mix.apply(graph, projected)
-        with progress.stage("Placing hyperplanes"):
-            is_own_target = found.neighbours_differ or not smoothing
-            nearby = mixed[rows] if is_own_target else mix.hop_at(graph, rows, mixed)
-            # Structure has little noise, so more of its directions are worth their bits.
-            usual = default_rank(self.dimensions * (5 if structural else 1))
-            rank = min(self.rank or (usual if self.binary else self.dimensions), self.dimensions)
-            # In a table, a weak direction is still a column that the user chose.
-            least_floor = 0.1 if source.features.is_balanced else 0.4
-            quantiser, settled = fit_hyperplanes(
-                mixed[rows],
-                nearby,
-                found.noise,
-                least_floor,
-                projected.shape[1],
-                self.dimensions,
-                rank,
-                self.binary,
-                rng,
-            )
-        pipeline = Pipeline([source], mix, quantiser, self.dimensions, graph.directed)
+        rules, nodes, kinds = self.rules, graph.node_count, KindNumbers.fit(graph)
+        numbers, adjacency = kinds.of(graph), graph.undirected()
+        size = _WALKS_WITHOUT_ATTRIBUTES if graph.features is None else _WALKS
+        sample = NeighbourSample.draw(adjacency, numbers, size, rng)
+        with progress.stage("Fitting features"):
+            attributes, evidence = Attributes.fit(graph, kinds, sample, rng)
+        own, width = attributes.of(graph, numbers), self._smoothed_width(attributes.width)
 
-        rank, weighting = quantiser.basis.shape[1], source.projection.weighting.describe()
-        choices = vars(found) | {"weighting": weighting, "smoothing": smoothing}
-        choices |= {"hop_weights": mix.weights.tolist(), "rank": rank, "settled_bits": settled}
-        hops = f"{HOPS} hops"
-        if found.neighbours_differ:
-            hops = "even hops, beside odd ones, as neighbours differ"
-        bits = f"{settled} settled and {self.dimensions - settled} median bits"
-        summary = [
-            *pipeline.describe(),
-            f"Measured: feature noise {found.noise:.2f}, "
-            f"neighbour agreement {found.agreement:.2f}.",
-            f"Chose: weighting {weighting}; smoothing {smoothing:.2f} over {hops}; "
-            f"rank {rank}; {bits if self.binary else 'floats'}.",
-        ]
-        encoded = pipeline.encode_projected(graph, projected, (mixed, messages))
-        return Fitted(pipeline, encoded, summary, choices)
+        diffusion = Diffusion(int(rng.integers(2**32)), rules.laziness, rules.fine_hops)
+        keyed = Keyed.of(adjacency, graph.ids, diffusion.seed)
+        coherence = diffusion.coherence(keyed, sample) if width else 0.0
+        smoothing = self.smoothing
+        if smoothing is None:
+            smoothing = rules.smoothing(evidence, coherence, adjacency.nnz / nodes)
+        mix = rules.mix(smoothing, evidence, sample.usual_weight)
+        smoothed, messages = smooth(mix, graph, own, width)
+
+        fine = diffusion.fine(keyed)
+        persistence = diffusion.persistence(fine, sample)
+        diffusion = rules.with_reach(diffusion, persistence)
+        channels = Channels.of(graph, numbers, smoothed, fine, diffusion.coarse(keyed, fine))
+        degrees = channels.degrees
+
+        with progress.stage("Placing hyperplanes"):
+            blend = Blend(
+                link_share=rules.link_share(evidence, coherence, nodes) if width else 1.0,
+                coarse_part=rules.coarse_part(diffusion.coarse_hops),
+                hub_length=rules.hub_length,
+                usual_degrees=kinds.means(degrees[degrees > 0], numbers[degrees > 0]).clip(1),
+                centre=np.zeros(0, np.float32),
+                directions=1 + graph.directed,
+            )
+            rows, basis = sample.nodes, np.zeros((0, 0))
+            some = channels.at(rows)
+            if width:
+                is_own_target = odd_hop_weight(evidence) < 0.5 or not smoothing
+                nearby = some.smoothed if is_own_target else mix.hop_at(graph, rows, smoothed)
+                blend, centred = _centred(blend, some.smoothed, nearby)
+                is_table = (
+                    attributes.features.has_single_columns and attributes.width < _USUAL_WIDTH
+                )
+                basis = predictive_directions(
+                    *centred, _noise(own[rows]), self._rank(nodes), is_table, rules
+                )
+            planes = self._planes(blend, basis, some, kinds, nodes, rng)
+        encoder = SimilarityEncoder(
+            kinds, attributes, width, mix, diffusion, blend, planes, graph.directed
+        )
+        encoded = encoder.encoded(channels, own, messages)
+        choices = vars(evidence) | {
+            "coherence": coherence,
+            "persistence": persistence,
+            "smoothing": smoothing,
+            "hop_weights": mix.weights.tolist(),
+            "rank": basis.shape[1],
+            "link_share": blend.link_share,
+            "coarse_hops": diffusion.coarse_hops,
+        }
+        return Fitted(encoder, encoded, summarise(encoder, some, evidence, encoded.blank), choices)
+
+    def _planes(
+        self,
+        blend: Blend,
+        basis: np.ndarray,
+        some: Channels,
+        kinds: KindNumbers,
+        nodes: int,
+        rng: np.random.Generator,
+    ) -> Hyperplanes:
+        some = some.at(rng.permutation(len(some.kinds))[:_PLANE_ROWS])
+        rows = blend.rows(*some)
+        kept = rows.any(axis=1) | ~rows.any()
+        weighting = block_diag(basis, np.eye(LINK_COLUMNS))
+        settled = self.rules.settled_bits(self.dimensions, nodes) if self.binary else None
+        return Hyperplanes.fit(
+            rows[kept], weighting, kinds, some.kinds[kept], self.dimensions, settled, rng
+        )
+
+    def _rank(self, nodes: int) -> int:
+        usual = self.rules.rank(self.dimensions, nodes) if self.binary else self.dimensions
+        return min(self.rank or usual, self.dimensions)
+
+
+def _centred(
+    blend: Blend, smoothed: np.ndarray, nearby: np.ndarray
+) -> tuple[Blend, tuple[np.ndarray, np.ndarray]]:
+    """The blend with the attributes' centre, and both sets of rows less their share of it."""
+    coverage = blend.coverage(smoothed)
+    centre = (smoothed.sum(axis=0) / max(coverage.sum(), 1e-9)).astype(np.float32)
+    kept = (coverage > 0) | ~coverage.any()
+    smoothed, nearby = (
+        rows - blend.coverage(rows)[:, None] * centre for rows in (smoothed[kept], nearby[kept])
+    )
+    return replace(blend, centre=centre), (smoothed, nearby)
+
+
+def _noise(own: np.ndarray) -> float:
+    """The attributes' median variance, over that of their strongest eighth of directions."""
+    variances = np.linalg.eigvalsh(gram(own.astype(np.float32)))[::-1]
+    variances = variances[variances > 1e-3 * variances[0]]
+    if not len(variances):
+        return 0.0
+    return min(float(np.median(variances) / variances[: max(len(variances) // 8, 1)].mean()), 0.95)
