@@ -12,16 +12,18 @@ from nodebits.runtime.saved_forms import saved_as
 
 _FEWEST_KNOTS, _MOST_KNOTS, _KNOTS_IN_ALL = 8, 32, 1024
 _SAMPLED_CELLS, _FEWEST_ROWS = 2**20, 1024
-_MOST_WAVES = 3
+_MOST_WAVES = 4
 _WAVES_IN_ALL = 64  # the more columns there are, the less each needs waves to tell nodes apart
+_AS_VARIED_AS_A_WAVE = 6**0.5
 _FULL_WEIGHT_COLUMNS = 24  # beyond these, the columns' total variance grows as a square root
 
 
 @saved_as("ranked_numbers", "names starts slopes rises base amplitudes wave_means")
 @dataclass(frozen=True)
 class RankBlock:
-    """Number columns, or one column of vectors. A value of rank r in [0, 1] becomes r - 1/2,
-    and then the waves cos(2 pi r), cos(3 pi r) and so on, which set the middle ranks apart.
+    """Number columns, or one column of vectors. A value of rank r in [0, 1] becomes the waves
+    cos(k pi r) / k for k = 1 to 4. The more columns there are, the more the later waves fade,
+    until r itself, which is quicker, stands in for the first.
     """
 
     names: list[str]
@@ -31,7 +33,7 @@ class RankBlock:
     rises: np.ndarray
     base: np.ndarray
     amplitudes: np.ndarray
-    """For the rank, and then for each wave."""
+    """For each wave."""
     wave_means: np.ndarray
 
     @classmethod
@@ -50,14 +52,14 @@ class RankBlock:
                 base[place] = ranks[0] - 0.5
 
         waves = np.arange(1, _MOST_WAVES + 1)
-        faded = np.clip(_WAVES_IN_ALL / width - waves, 0, 1) / (waves + 1)
-        amplitudes = np.array([6**0.5, *faded[faded > 0]])  # the rank has the variance of a cosine
+        amplitudes = np.clip(max(_WAVES_IN_ALL / width, 1) + 1 - waves, 0, 1) / waves
+        amplitudes = amplitudes[amplitudes > 0]
         amplitudes *= min(_FULL_WEIGHT_COLUMNS / width, 1) ** 0.25
-        means = np.zeros((len(amplitudes) - 1, width), np.float32)
+        means = np.zeros((len(amplitudes), width), np.float32)
         block = cls(names, starts, slopes, rises, base, amplitudes.astype(np.float32), means)
-        if not len(means):
+        if len(means) == 1:
             return block
-        totals = block._encode(values)[:, width:].sum(axis=0).reshape(means.shape)
+        totals = block._encode(values).sum(axis=0).reshape(means.shape)
         known = np.maximum(np.count_nonzero(~np.isnan(values), axis=0), 1)
         return replace(block, wave_means=(totals / known).astype(np.float32))
 
@@ -75,10 +77,10 @@ class RankBlock:
 
     def _encode(self, values: np.ndarray) -> np.ndarray:
         ranks = sum_ramps(values, self.starts, self.slopes, self.rises, self.base)
-        if not len(self.wave_means):
-            return np.multiply(ranks, self.amplitudes[0], out=ranks)
-        parts, known = [ranks * self.amplitudes[0]], ~np.isnan(values)
-        for wave, means in enumerate(self.wave_means, 1):
+        if len(self.amplitudes) == 1:
+            return np.multiply(ranks, _AS_VARIED_AS_A_WAVE * self.amplitudes[0], out=ranks)
+        parts, known = [], ~np.isnan(values)
+        for wave, means in enumerate(self.wave_means):
             angles = np.float32(np.pi * (wave + 1)) * (ranks + np.float32(0.5))
             parts.append((self.amplitudes[wave] * np.cos(angles) - means) * known)
         return np.hstack(parts)

@@ -16,7 +16,6 @@ from nodebits.runtime.saved_forms import saved_as
 _SETTLING_STEPS = 20
 _SETTLED_RANK = 64
 _MEDIAN_ROWS = 2048
-_TABLE_FLOOR = 0.3
 
 
 @saved_as("planes_by_kind", "basis planes thresholds binary")
@@ -75,7 +74,7 @@ class Hyperplanes:
 
 
 def predictive_directions(
-    rows: np.ndarray, nearby: np.ndarray, noise: float, rank: int, is_table: bool, rules: Rules
+    rows: np.ndarray, nearby: np.ndarray, noise: float, rank: int, rules: Rules
 ) -> np.ndarray:
     """The directions in which centred attributes best predict their neighbourhoods' means.
 
@@ -91,8 +90,6 @@ def predictive_directions(
     kept = strengths[:rank]
     floor = rules.noise_floor * noise**0.9 * np.quantile(strengths, 0.1)
     floor = max(floor, rules.least_floor * kept.mean())
-    if is_table:  # a weak direction is still a column that the user chose
-        floor = min(floor, _TABLE_FLOOR * kept.mean())
     weights = (kept / (kept + floor)) ** rules.fading
     scores = multiply(rows, directions[:, : len(kept)])
     spreads = np.sqrt(np.square(scores).mean(axis=0)) + 1e-3

@@ -93,12 +93,7 @@ class SimilarityRecipe:
                 is_own_target = odd_hop_weight(evidence) < 0.5 or not smoothing
                 nearby = some.smoothed if is_own_target else mix.hop_at(graph, rows, smoothed)
                 blend, centred = _centred(blend, some.smoothed, nearby)
-                is_table = (
-                    attributes.features.has_single_columns and attributes.width < _USUAL_WIDTH
-                )
-                basis = predictive_directions(
-                    *centred, _noise(own[rows]), self._rank(nodes), is_table, rules
-                )
+                basis = predictive_directions(*centred, _noise(own[rows]), self._rank(nodes), rules)
             planes = self._planes(blend, basis, some, kinds, nodes, rng)
         encoder = SimilarityEncoder(
             kinds, attributes, width, mix, diffusion, blend, planes, graph.directed
