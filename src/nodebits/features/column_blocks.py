@@ -1,7 +1,8 @@
 """Encoders for each type of column. Each keeps plain arrays, so that it saves without pickle."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -11,10 +12,21 @@ from nodebits.features.projection import FEWEST_HOLDERS, MAX_SPARSE_COLUMNS
 from nodebits.features.words import category, words
 from nodebits.graph.ids import object_array
 from nodebits.graph.table import Column, Table, Tokens, is_number, is_text
+from nodebits.runtime.aliases import Matrix
 from nodebits.runtime.saved_forms import saved_as
 
 _HARMONICS = np.arange(1, 5, dtype=np.float32)
 _CLIP = 8  # standard deviations
+
+
+class Block(ABC):
+    """Encodes one or more of a table's columns."""
+
+    names: list[str]
+    role: ClassVar[str]
+
+    @abstractmethod
+    def encode(self, table: Table) -> Matrix: ...
 
 
 def _numbers(table: Table, name: str) -> np.ndarray:
@@ -54,7 +66,7 @@ def stack_numbers(table: Table, names: list[str], width: int) -> np.ndarray:
 
 @saved_as("number_column", "names values ranks centre")
 @dataclass(frozen=True)
-class NumberBlock:
+class NumberBlock(Block):
     """One number as cosines of its rank, in models of format 1. RankBlock has taken its place."""
 
     names: list[str]
@@ -73,7 +85,7 @@ class NumberBlock:
 
 @saved_as("vector_column", "names width means spreads")
 @dataclass(frozen=True)
-class VectorBlock:
+class VectorBlock(Block):
     """A column of vectors, or many columns of counts that act as one. Empty cells stay NaN."""
 
     names: list[str]
@@ -92,7 +104,7 @@ class VectorBlock:
 
 @saved_as("category_column", "names categories")
 @dataclass(frozen=True)
-class CategoryBlock:
+class CategoryBlock(Block):
     """One-hot. An unseen category is all zeros, and so is an empty cell unless "" is listed."""
 
     names: list[str]
@@ -127,7 +139,7 @@ def _categories(table: Table, name: str) -> np.ndarray:
 
 @saved_as("text_column", "names vocabulary")
 @dataclass(frozen=True)
-class TextBlock:
+class TextBlock(Block):
     """Word counts. Unseen words are left out."""
 
     names: list[str]
@@ -159,7 +171,7 @@ class TextBlock:
 
 @saved_as("list_column", "names vocabulary")
 @dataclass(frozen=True)
-class TokenBlock:
+class TokenBlock(Block):
     """Feature lists, matched to the fitted vocabulary by id."""
 
     names: list[str]

@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from nodebits.errors import InputError
-from nodebits.features.column_blocks import NumberBlock, VectorBlock
+from nodebits.features.column_blocks import Block, CategoryBlock, TextBlock, TokenBlock, VectorBlock
 from nodebits.features.evidence import is_filled
 from nodebits.features.projection import (
     FEWEST_FOR_A_MEAN,
@@ -20,7 +20,7 @@ from nodebits.features.projection import (
 )
 from nodebits.features.propagation import neighbour_counts
 from nodebits.features.rank_block import RankBlock
-from nodebits.features.roles import Block, choose_blocks
+from nodebits.features.roles import choose_blocks
 from nodebits.features.structure import Landmarks
 from nodebits.graph.adjacency import as_dense
 from nodebits.graph.core import Features, Graph
@@ -121,11 +121,13 @@ class FeatureEncoder:
         """
         sources, is_single, first = [], [], 0
         for block, weighting in zip_longest(self.blocks, self.weightings):
-            assert not isinstance(block, NumberBlock)
             if isinstance(block, RankBlock):
                 own = block.sources
+            elif isinstance(block, CategoryBlock):
+                own = np.zeros(block.width, int)
             else:
-                own = np.zeros(block.width, int) if _is_single(block) else np.arange(block.width)
+                assert isinstance(block, VectorBlock | TextBlock | TokenBlock)
+                own = np.arange(block.width)
             if weighting is not None and weighting.columns is not None:
                 own = own[weighting.columns]
             sources.append(first + own)

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from nodebits.features.column_blocks import stack_numbers
+from nodebits.features.column_blocks import Block, stack_numbers
 from nodebits.graph.table import Table
 from nodebits.kernels.ramps import sum_ramps
 from nodebits.runtime.saved_forms import saved_as
@@ -20,7 +20,7 @@ _FULL_WEIGHT_COLUMNS = 24  # beyond these, the columns' total variance grows as 
 
 @saved_as("ranked_numbers", "names starts slopes rises base amplitudes wave_means")
 @dataclass(frozen=True)
-class RankBlock:
+class RankBlock(Block):
     """Number columns, or one column of vectors. A value of rank r in [0, 1] becomes the waves
     cos(k pi r) / k for k = 1 to 4. The more columns there are, the more the later waves fade,
     until r itself, which is quicker, stands in for the first.
@@ -64,7 +64,7 @@ class RankBlock:
         return replace(block, wave_means=(totals / known).astype(np.float32))
 
     @property
-    def role(self) -> str:
+    def role(self) -> str:  # type: ignore[override]
         return "number" if len(self.names) == len(self.base) else "vector"
 
     @property

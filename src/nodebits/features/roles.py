@@ -5,8 +5,8 @@ import re
 import numpy as np
 
 from nodebits.features.column_blocks import (
+    Block,
     CategoryBlock,
-    NumberBlock,
     TextBlock,
     TokenBlock,
     VectorBlock,
@@ -16,8 +16,6 @@ from nodebits.features.rank_block import RankBlock, rank_knots
 from nodebits.features.words import is_phrase, words
 from nodebits.graph.table import Table, Tokens, column_key, is_number
 from nodebits.runtime.shards import gather_rows
-
-Block = RankBlock | VectorBlock | CategoryBlock | TextBlock | TokenBlock | NumberBlock
 
 _MANY_COUNTS = 64  # more columns of counts than this are a bag of words
 _TOO_RARE = "no value that several nodes share"

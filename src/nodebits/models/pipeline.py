@@ -7,6 +7,7 @@ import numpy as np
 
 from nodebits.codes.codecs import Codec, codec_for
 from nodebits.collection.encoding import Encoded, Encoder, Part, State
+from nodebits.features.column_blocks import Block
 from nodebits.features.propagation import Frozen, HopMix, neighbour_counts, side_by_side
 from nodebits.features.source import Source
 from nodebits.graph.core import Graph
@@ -52,6 +53,15 @@ class Pipeline(Encoder):
     @property
     def single_names(self) -> list[str]:
         return self.sources[0].features.single_names
+
+    @property
+    def attribute_blocks(self) -> list[Block]:
+        return self.sources[0].features.blocks
+
+    @property
+    def uses_edges(self) -> bool:
+        has_structure = any(source.features.landmarks is not None for source in self.sources)
+        return has_structure or bool(self.mix.weights[:, 1:].any())
 
     def describe(self) -> list[str]:
         return self.sources[0].features.describe()

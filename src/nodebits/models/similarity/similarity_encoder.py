@@ -10,10 +10,10 @@ from nodebits.codes.codecs import Codec, codec_for
 from nodebits.collection.encoding import Encoded, Encoder, Part, State
 from nodebits.errors import InputError
 from nodebits.features.attributes import Attributes
+from nodebits.features.column_blocks import Block
 from nodebits.features.diffusion import COARSE_WIDTH, FINE_WIDTH, Diffusion, Keyed
 from nodebits.features.kind_numbers import KindNumbers
 from nodebits.features.propagation import Frozen, HopMix
-from nodebits.features.roles import Block
 from nodebits.graph.core import Graph
 from nodebits.kernels.dense import unit_rows
 from nodebits.models.similarity.blend import Blend, Channels
