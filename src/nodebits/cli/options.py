@@ -2,14 +2,18 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from nodebits.errors import InputError
+
+if TYPE_CHECKING:
+    from nodebits.models.base import Estimator
+    from nodebits.models.catalogue import Home
 
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A saved model.", show_default=False)]
 
@@ -88,11 +92,11 @@ class Method:
 
 def configured(
     names: list[str],
-    methods: dict[str, Any],
-    given: dict[str, Any],
+    methods: dict[str, "Home"],
+    given: Mapping[str, object],
     settings: list[str] | None,
     seed: int,
-) -> dict[str, Any]:
+) -> dict[str, "Estimator"]:
     """The named estimators. Each gets the settings that it takes, and none may go unused."""
     from nodebits.models.catalogue import method_class
 
@@ -112,7 +116,7 @@ def configured(
     return models
 
 
-def _setting(text: str) -> tuple[str, Any]:
+def _setting(text: str) -> tuple[str, object]:
     import json
 
     name, _, value = text.partition("=")
@@ -138,7 +142,7 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
     ]
 
     @functools.wraps(command)
-    def run(**values: Any) -> None:
+    def run(**values: object) -> None:
         objects = {
             name: groups[name](**{key: values.pop(key) for key in keys})
             for name, keys in members.items()

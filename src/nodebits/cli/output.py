@@ -7,7 +7,12 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import numpy as np
+    from rich.live import Live
+    from rich.table import Table
 
 _QUIET_SECONDS = 1.0  # work that ends sooner shows no bar
 _LOG_SECONDS = 5
@@ -48,7 +53,9 @@ def check_model_output(output: Path | None, *inputs: str | Path) -> None:
         check_model_name(output)
 
 
-def print_table(header: list[str], rows: Iterable[Iterable[Any]], left: Iterable[int] = ()) -> None:
+def print_table(
+    header: list[str], rows: Iterable[Iterable[object]], left: Iterable[int] = ()
+) -> None:
     """Aligned columns: to the right, except those whose places are in ``left``."""
     from rich.cells import cell_len
 
@@ -63,7 +70,7 @@ def print_table(header: list[str], rows: Iterable[Iterable[Any]], left: Iterable
         print("  ".join(cells).rstrip())
 
 
-def write_result(chunks: Iterable[dict[str, Any]], output: Path | None) -> None:
+def write_result(chunks: Iterable[dict[str, "np.ndarray"]], output: Path | None) -> None:
     """To a file, or as CSV to standard output."""
     from nodebits.io.table_writer import delimited, write_table
 
@@ -80,7 +87,7 @@ class _Bar:
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self.state = ("Working", 0, 0)
-        self.display: Any = None
+        self.display: Live | None = None
         self.closed = False
 
     def __call__(self, stage: str, done: int, total: int) -> None:
@@ -101,7 +108,7 @@ class _Bar:
                 )
                 self.display.start()
 
-    def render(self) -> Any:
+    def render(self) -> "Table":
         from rich.progress_bar import ProgressBar
         from rich.table import Table
 

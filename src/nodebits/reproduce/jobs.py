@@ -33,7 +33,7 @@ _load = functools.cache(datasets.load)
 
 def recorded(job: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(job)
-    def run(jobs: "Jobs", *arguments: Any, **settings: Any) -> Any:
+    def run(jobs: "Jobs", *arguments: object, **settings: object) -> Any:
         words = [job.__name__, *arguments, *(f"{k}={v}" for k, v in sorted(settings.items()))]
         if (key := " ".join(map(str, words))) not in jobs.results:
             with progress.stage(key):
@@ -63,14 +63,14 @@ class Jobs:
     def graphs(self, names: Sequence[str]) -> list[str]:
         return [name for name in names if name in self.wanted or not self.wanted]
 
-    def model(self, graph: str, method: str, **settings: Any) -> Any:
+    def model(self, graph: str, method: str, **settings: object) -> Any:
         usual = {"dimensions": 100} | SETTINGS.get((graph, method), {})
         return method_class(method)(
             **usual | (_QUICK_SETTINGS.get(method, {}) if self.quick else {}) | settings
         )
 
     @recorded
-    def classify(self, graph: str, method: str, **settings: Any) -> list[float]:
+    def classify(self, graph: str, method: str, **settings: object) -> list[float]:
         """Micro-F1 at each share of labels, then macro-F1."""
         codes = self.model(graph, method, **settings).fit_transform(_load(graph))
         results = [
@@ -81,7 +81,7 @@ class Jobs:
         ]
 
     @recorded
-    def classify_once(self, graph: str, method: str, share: float, **settings: Any) -> float:
+    def classify_once(self, graph: str, method: str, share: float, **settings: object) -> float:
         codes = self.model(graph, method, **settings).fit_transform(_load(graph))
         return 100 * evaluation.classification(
             codes, _load(graph).labels, share, min(self.splits, 2)
@@ -89,7 +89,7 @@ class Jobs:
 
     @recorded
     def links(
-        self, graph: str, method: str, split: str, repeats: int, held: float = 0, **settings: Any
+        self, graph: str, method: str, split: str, repeats: int, held: float = 0, **settings: object
     ) -> float:
         repeats = 1 if self.quick or method in _SLOW else repeats
         model = self.model(graph, method, **settings)
@@ -98,7 +98,7 @@ class Jobs:
         ).mean("auc")
 
     @recorded
-    def hop_weights(self, graph: str, **settings: Any) -> list[float]:
+    def hop_weights(self, graph: str, **settings: object) -> list[float]:
         return self.model(graph, "lqanr", **settings).fit(_load(graph)).hop_weights_.tolist()
 
     @recorded

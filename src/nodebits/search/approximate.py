@@ -4,8 +4,6 @@ faiss clusters the codes. A query is then compared with the codes of only its ne
 by the same exact scan that searches them all.
 """
 
-from typing import Any
-
 import numpy as np
 
 from nodebits.codes.embedding import Embedding
@@ -13,6 +11,7 @@ from nodebits.codes.exact import Scan
 from nodebits.codes.hits import Hits
 from nodebits.errors import check_integer, check_number, import_extra
 from nodebits.runtime import progress
+from nodebits.runtime.aliases import Ids
 from nodebits.runtime.blocks import sample_rows
 from nodebits.runtime.rows import row_blocks
 
@@ -45,7 +44,7 @@ class ApproximateIndex:
         k: int = 10,
         recall: float = 0.95,
         *,
-        allowed: Any = None,
+        allowed: Ids | None = None,
         random_state: int = 0,
     ) -> None:
         self.codes, self.k, self._allowed = codes, check_integer("k", k, 1), allowed
@@ -89,7 +88,7 @@ class ApproximateIndex:
         slack = self.codes.codec.rounding
         return float(np.mean((hits.rows >= 0) & (hits.distances <= bounds + slack)))
 
-    def neighbors(self, ids: Any = None) -> Hits:
+    def neighbors(self, ids: Ids | None = None) -> Hits:
         """As ``Embedding.neighbors``. It is quickest for many ids at once."""
         codes = self.codes
         if self._is_exact:
