@@ -12,7 +12,7 @@ from nodebits.errors import InputError
 from nodebits.graph.directory import Directory
 
 if TYPE_CHECKING:
-    from nodebits.features.column_blocks import Block
+    from nodebits.features.roles import Block
     from nodebits.graph.core import Graph
 
 State: TypeAlias = dict[str, np.ndarray]
