@@ -1,0 +1,1 @@
+"""The Predictor: labels and numbers from a node's columns, surroundings and nearby labels."""
