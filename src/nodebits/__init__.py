@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from nodebits.models.neural.hierarchical import HierarchicalClassifier as HierarchicalClassifier
     from nodebits.models.papers.bane import BANE as BANE
     from nodebits.models.papers.lqanr import LQANR as LQANR
+    from nodebits.models.predictor.estimator import Predictor as Predictor
     from nodebits.models.tuning import tune as tune
     from nodebits.search.approximate import ApproximateIndex as ApproximateIndex
 
@@ -40,6 +41,7 @@ _HOMES = {
     "Hits": "codes.hits",
     "InputError": "errors",
     "LQANR": "models.papers.lqanr",
+    "Predictor": "models.predictor.estimator",
     "edit": "api",
     "embed": "large.files_to_model",
     "encode": "large.files_to_codes",

@@ -15,7 +15,7 @@ def load(path: FilePath) -> Any:
     """A saved model, with its ``embedding_``. Its arrays are memory-mapped."""
     saved = SavedModel(path)
     saved.archive.check()
-    return saved.model
+    return saved.model if saved.has_codes else saved.predictor
 
 
 @contextmanager

@@ -11,6 +11,11 @@ def info(model_file: ModelFile, as_json: AsJson = False) -> None:
     from nodebits.models.saved_model import SavedModel
 
     saved = SavedModel(model_file)
+    if not saved.has_codes:
+        about = {"method": saved.title, "parameters": saved.parameters, "summary": saved.summary}
+        lines = map(printable, [f"{'Method:':16}{saved.title}", *saved.summary])
+        print(json.dumps(about, indent=2) if as_json else "\n".join(lines))
+        return
     codes, edges = saved.embedding, saved.nodes.kept_edges
     facts = {
         "method": saved.title,

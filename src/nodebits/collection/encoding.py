@@ -107,6 +107,10 @@ class Encoder(ABC):
         """The unit float vectors that the codes in some ascending rows were cut from."""
         raise InputError("Reranking by float vectors needs a model of the default method.")
 
+    def own_attributes(self, state: State) -> np.ndarray | None:
+        """Each node's own reduced attributes, as floats, or None if the state holds none."""
+        return None
+
     def without(self, ids: np.ndarray) -> Self:
         """An encoder that holds nothing of these nodes."""
         return self

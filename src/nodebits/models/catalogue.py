@@ -28,6 +28,7 @@ METHODS = {
     "vgae": Home("baselines", "VGAE"),
 }
 CLASSIFIERS = {
+    "trees": Home("models.predictor.estimator", "Predictor"),
     "hierarchical": Home("models.neural.hierarchical", "HierarchicalClassifier"),
     "graphsage": Home("baselines", "GraphSAGE"),
 }

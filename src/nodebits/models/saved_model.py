@@ -1,5 +1,6 @@
 """Opens a saved model: whole, or only the parts that a job needs."""
 
+import copy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from nodebits.codes.embedding import Embedding
 from nodebits.collection.nodes import Collection
 from nodebits.collection.storage import read_collection, saved_changes
+from nodebits.errors import InputError
 from nodebits.io.archive import Archive
 from nodebits.io.archive.zip_layout import Revision
 from nodebits.models.catalogue import EVERY_METHOD, method_class
@@ -15,6 +17,7 @@ from nodebits.search.searcher import Searcher
 
 if TYPE_CHECKING:
     from nodebits.models.base import Estimator
+    from nodebits.models.predictor.estimator import Predictor
 
 
 @dataclass(frozen=True)
@@ -43,8 +46,18 @@ class SavedModel:
             self.summary: list[str] = list(self.about["summary"])
             self.title = EVERY_METHOD[self.method].title
 
+    @property
+    def has_codes(self) -> bool:
+        """False for a Predictor, which is opened by ``predictor`` alone."""
+        return "nodes" in self.archive
+
     @cached_property
     def nodes(self) -> Collection:
+        if not self.has_codes:
+            raise InputError(
+                "This model was made by train --method trees, and holds no codes. "
+                "Use it with predict, or make codes with embed."
+            )
         return read_collection(self.archive)
 
     @property
@@ -59,6 +72,18 @@ class SavedModel:
         model = method_class(self.method, EVERY_METHOD)(**self.parameters)
         self.fill(model)
         return model
+
+    @cached_property
+    def predictor(self) -> "Predictor":
+        """It is small, so it is read into memory, and leaves its file free to be replaced."""
+        from nodebits.models.predictor.estimator import Predictor
+
+        predictor = Predictor(**self.parameters)
+        with self.archive.reading():
+            for key, value in self.archive.read("fitted").items():
+                setattr(predictor, predictor.saved_fields[key], copy.deepcopy(value))
+        predictor.summary_ = self.summary
+        return predictor
 
     def fill(self, model: "Estimator") -> None:
         """Give an estimator of the saved method all that fitting gave it."""

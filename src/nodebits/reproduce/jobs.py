@@ -136,7 +136,8 @@ def supervised_split(name: str, seed: int) -> list[np.ndarray]:
 
 def supervised_score(model: Any, name: str, seed: int) -> float:
     graph, (train, validation, test) = _load(name), supervised_split(name, seed)
-    predicted = model.fit(graph, graph.ids[train], graph.ids[validation]).predict(graph)[test]
+    model.fit(graph, train=graph.ids[train], validation=graph.ids[validation])
+    predicted = model.predict(graph)[test]
     labels: Any = graph.labels
     truth = class_targets(labels[test])[1] if labels.ndim == 2 else labels[test]
     return 100 * metrics.f1_scores(truth, predicted)["micro_f1"]
