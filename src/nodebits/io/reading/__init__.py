@@ -8,6 +8,7 @@
 """
 
 from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from nodebits.graph.core import Graph
@@ -47,10 +48,11 @@ def read_graph(
     if is_path(edges):
         edges, packed_with = split_archive(find_files(edges))
         sources = sources or [(None, file) for file in packed_with]
-    with progress.stage("Reading edges"):
-        edge_list, tables = read_edges(edges, settings)
-    with progress.stage("Reading nodes"):
-        tables += [read_nodes(source, settings, edge_list, side) for side, source in sources]
+    with progress.stage("Reading edges"), _kept(edges) as source:
+        edge_list, tables = read_edges(source, settings)
+    for side, given_source in sources:
+        with progress.stage("Reading nodes"), _kept(given_source) as source:
+            tables.append(read_nodes(source, settings, edge_list, side))
     with progress.stage("Building the graph"):
         return assemble(edge_list, tables, settings)
 
@@ -62,6 +64,10 @@ def input_files(edges: object, tables: Iterable[object]) -> tuple[Any, list[Any]
         return None, nodes
     edge_file, packed_with = split_archive(find_files(edges))
     return edge_file, nodes or [*packed_with]
+
+
+def _kept(source: object) -> AbstractContextManager[object]:
+    return source.kept() if isinstance(source, File) else nullcontext(source)
 
 
 def _sources(given: object) -> list[object]:

@@ -1,22 +1,30 @@
-"""Stage 1: finds input files, also inside zip archives, and opens them as bytes or text."""
+"""Stage 1: finds input files, also in zip archives and workbooks, and opens them."""
 
 import errno
 import gzip
 import io
 import os
+import shutil
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path, PurePath
-from typing import IO, TypeGuard, cast
+from typing import IO, TYPE_CHECKING, TypeGuard, cast
 
 from nodebits.errors import InputError
+from nodebits.io.reading.parquet_folders import parquet_files
 from nodebits.runtime.aliases import FilePath
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineWorkbook
 
 MAX_EXPANSION = 500  # no real table compresses this well, so such a file is refused
 _ALWAYS_ALLOWED = 2**28
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _EDGE_WORDS = ("edge", "cites", "adjlist", "link")
 _NOT_DATA = ("readme", "license", "licence", "citing", ".")
 
@@ -31,23 +39,27 @@ class File:
     path: Path
     member: str | None = None
     """The file's name inside the zip archive at ``path``."""
+    sheet: str | None = None
+    """One of the sheets of the workbook at ``path``."""
+    copy: Path | None = None
+    """Where the bytes of a pipe were saved."""
 
     def __str__(self) -> str:
-        return str(self.path) if self.member is None else f"{self.path}/{self.member}"
+        return "/".join(filter(None, (str(self.path), self.member, self.sheet)))
 
     @property
     def name(self) -> str:
-        return base_name(self.member or self.path.name)
+        return base_name(self.sheet or self.member or self.path.name)
 
-    @property
+    @cached_property
     def paths(self) -> list[Path]:
         """The file, or a folder's Parquet files."""
-        return sorted(self.path.rglob("*.parquet")) if self.path.is_dir() else [self.path]
+        return parquet_files(self.path) if self.path.is_dir() else [self.copy or self.path]
 
     @property
     def is_lasting(self) -> bool:
         """False of a pipe, which can be read only once."""
-        return self.path.is_file() or self.path.is_dir()
+        return self.copy is not None or self.path.is_file() or self.path.is_dir()
 
     @property
     def is_plain(self) -> bool:
@@ -57,7 +69,7 @@ class File:
     def open(self) -> Iterator[IO[bytes]]:
         try:
             with ExitStack() as stack:
-                stream: IO[bytes] = stack.enter_context(self.path.open("rb"))
+                stream: IO[bytes] = stack.enter_context((self.copy or self.path).open("rb"))
                 packed = stream
                 if self.member is not None:
                     archive = stack.enter_context(zipfile.ZipFile(stream))
@@ -88,6 +100,31 @@ class File:
             f"{self} is not {encoding.removesuffix('-sig').upper()} text. Name its encoding, "
             "such as --encoding cp1252 or --encoding utf-16, or save it as UTF-8."
         )
+
+    @contextmanager
+    def kept(self) -> Iterator["File"]:
+        """A file that can be read more than once, as its format is found before it is parsed."""
+        if self.is_lasting:
+            yield self
+            return
+        with tempfile.TemporaryDirectory(prefix="nodebits-") as folder:
+            copy = Path(folder) / "pipe"
+            try:
+                with self.path.open("rb") as pipe, copy.open("wb") as target:
+                    shutil.copyfileobj(pipe, target, 2**20)
+            except OSError as error:
+                raise InputError(f"Cannot copy {self} to {folder}: {error.strerror}.") from error
+            yield replace(self, copy=copy)
+
+    @contextmanager
+    def open_workbook(self) -> Iterator["CalamineWorkbook"]:
+        from python_calamine import CalamineError, CalamineWorkbook
+
+        try:
+            with CalamineWorkbook.from_filelike(self.seekable()) as workbook:
+                yield workbook
+        except CalamineError as error:
+            raise InputError(f"{self} is not a readable Excel workbook: {error}") from error
 
     def seekable(self) -> IO[bytes]:
         with self.open() as stream:
@@ -120,17 +157,24 @@ def is_path(value: object) -> TypeGuard[FilePath]:
 
 
 def find_files(given: FilePath) -> list[File]:
-    """The file at a path, or a zip archive's data files. ``archive.zip/name`` picks one."""
+    """The file at a path, a zip archive's data files, or a workbook's sheets.
+
+    ``archive.zip/name`` and ``book.xlsx/sheet`` pick one.
+    """
     path = Path(given).expanduser()
-    archive = next(
-        (p for p in (path, *path.parents) if p.suffix.lower() == ".zip" and p.is_file()), None
+    containers = (
+        p for p in (path, *path.parents) if p.suffix.lower() in (".zip", *WORKBOOK_SUFFIXES)
     )
+    archive = next(filter(Path.is_file, containers), None)
     if archive is None:
         if not path.exists():
             raise InputError(f"There is no file {given}.")
-        if path.is_dir() and not any(path.rglob("*.parquet")):
+        file = File(path)
+        if not file.paths:
             raise InputError(f"{given} is a folder without Parquet files. Name a file in it.")
-        return [File(path)]
+        return [file]
+    if archive.suffix.lower() != ".zip":
+        return _find_sheets(archive, None if path == archive else path.name)
     with File(archive).open() as stream:
         names = sorted(name for name in zipfile.ZipFile(stream).namelist() if name[-1] != "/")
     files = [File(archive, name) for name in names]
@@ -143,6 +187,24 @@ def find_files(given: FilePath) -> list[File]:
             f"There is no data file at {given}. The archive holds: {', '.join(names[:20])}."
         )
     return files
+
+
+def _find_sheets(path: Path, wanted: str | None) -> list[File]:
+    with File(path).open_workbook() as workbook:
+        names = workbook.sheet_names
+        if wanted is not None:
+            sheets = [name for name in names if name.casefold() == wanted.casefold()]
+        elif len(names) == 1:
+            return [File(path)]
+        else:
+            sheets = [name for name in names if workbook.get_sheet_by_name(name).height > 1]
+            sheets = [name for name in sheets if not name.lower().startswith(_NOT_DATA)]
+    if not sheets:
+        raise InputError(
+            f"{path} has no {'table' if wanted is None else f'sheet {wanted!r}'}. "
+            f"Its sheets are: {', '.join(names)}."
+        )
+    return [File(path, sheet=name) for name in sheets]
 
 
 def split_archive(files: list[File]) -> tuple[File, list[File]]:

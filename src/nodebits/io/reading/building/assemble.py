@@ -31,6 +31,7 @@ def assemble(edges: EdgeList, tables: list[NodeTable], options: ReadOptions) -> 
         raise InputError(
             f"{edges.where} has no edges{' that pass the filter' * bool(options.edge_filter)}."
         )
+    has_decimal_ids = edges.has_decimal_ids
     kinds = choose_kinds(edges, tables, options)
     if kinds is not None:
         edges, tables = separate_kinds(edges, tables, kinds)
@@ -74,8 +75,8 @@ def assemble(edges: EdgeList, tables: list[NodeTable], options: ReadOptions) -> 
         nodes = {name: None if v is None else place_rows(v, rows) for name, v in nodes.items()}
         coverage = coverage[rows]
 
-    remembered = Remembered(edges.memory, [table.memory for table in tables])
-    reading = options.lasting() | joined.role_names | {"remembered": asdict(remembered)}
+    remembered = Remembered(edges.memory, [table.memory for table in tables], has_decimal_ids)
+    reading = options.lasting() | joined.lasting_roles | {"remembered": asdict(remembered)}
     reading |= {"two_kinds": bool(kinds), "kind_names": list(kinds or ())}
     graph = Graph.unchecked(
         **_edge_fields(edges, options),
@@ -118,7 +119,7 @@ def _settle_first_row(edges: EdgeList, tables: list[NodeTable]) -> EdgeList:
     if any(np.any(IdIndex(table.ids).find(edges.ids[first]) >= 0) for table in tables):
         return edges
     source, target = edges.ids[first].tolist()
-    if not tables:
+    if not tables and (source, target) != ("0", "1"):  # pandas numbers columns without names
         edges.notes.append(
             f"Read the first row ({source}, {target}) as an edge. If it is a header, give --header."
         )

@@ -36,6 +36,8 @@ def choose_kinds(
         return options.kind_names[0], options.kind_names[1]
     if options.two_kinds is False:
         return None
+    if edges.kinds is not None:
+        return edges.kinds
     ends = edges.end_names or SIDES
     if (named := column_names.kinds_of_ends(*ends)) is not None:
         return named
@@ -47,9 +49,9 @@ def choose_kinds(
     listed = {kind: table for table in tables if (kind := _guess(table))}
     first, second = [*listed.values(), None, None][:2]
     tables_clash = first and second and np.any(IdIndex(first.ids).find(second.ids) >= 0)
-    if tables_clash or (
-        column_names.may_be_two_kinds(*ends) and np.logical_and(*_used(edges)).any()
-    ):
+    is_doubtful = edges.may_have_two_kinds or column_names.may_be_two_kinds(*ends)
+    if tables_clash or (is_doubtful and np.logical_and(*_used(edges)).any()):
+        ends = (edges.memory.keys[0], edges.memory.keys[1]) if edges.memory.keys else ends
         raise InputError(
             f"{edges.where}: is an id in column {ends[0]!r} the same node as that id in "
             f"{ends[1]!r}? If so, give --one-kind. If not, give --two-kinds, and any node "
@@ -73,6 +75,8 @@ def separate_kinds(
     targets = translated(np.cumsum(as_target) - 1 + as_source.sum(), edges.targets)
     separated = []
     for table in tables:
+        if table.described is not None and not table.columns:  # a whole graph's own, but empty
+            continue
         kind = kinds[SIDES.index(table.kind)] if table.kind else _guess(table, kinds)
         if kind is None and table.earlier is not None:
             kind = table.earlier.kind

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from nodebits.errors import InputError
 from nodebits.graph.ids import object_array
 from nodebits.graph.table import Column
 from nodebits.io.reading.column_names import LABEL_NAMES, named_column, plain
-from nodebits.io.reading.inference.edge_columns import EdgeColumns
+from nodebits.io.reading.inference.edge_columns import EdgeColumns, note_unused
 from nodebits.io.reading.inference.further_columns import FurtherColumns
+from nodebits.io.reading.inference.id_columns import row_ids
 from nodebits.io.reading.inference.node_tables import earlier_table
 from nodebits.io.reading.inference.parts import EdgeList, NodeTable
 from nodebits.io.reading.parsing.contents import Network, NodeValues
@@ -16,12 +16,16 @@ from nodebits.io.reading.read_options import ReadOptions
 from nodebits.io.reading.remembered import TableMemory
 from nodebits.runtime.aliases import Matrix
 
+_EDGE_KEYS = ("id", "key")
+
 
 def parts_of_network(network: Network, options: ReadOptions) -> tuple[EdgeList, NodeTable]:
     where = network.where
     edges = EdgeList(where, network.ids, network.sources, network.targets)
-    edges.symmetric = network.symmetric
+    edges.symmetric, edges.kinds, edges.notes = network.symmetric, network.kinds, network.notes
     roles = EdgeColumns.choose(list(network.edge_columns), options, where)
+    if roles.weight is None and options.weight is None:
+        roles.weight = _usual_weight(network)
     columns: dict[str, Column] = {}
     for name in roles.names:
         values = network.edge_columns[name]
@@ -33,6 +37,9 @@ def parts_of_network(network: Network, options: ReadOptions) -> tuple[EdgeList, 
     unused = [name for name in network.edge_columns if name not in (roles.weight, roles.time)]
     further = FurtherColumns.choose(unused, options, where)
     further.take(network.edge_columns, Spelling(where, ".", options.date_format), edges)
+    if not network.nodes.is_matrix and roles.weight is None:
+        used = (*roles.names, *further.used_in(edges), *_EDGE_KEYS)
+        note_unused(edges, [name for name in unused if name not in used], roles)
     edges = roles.apply(edges, columns)
     if network.nodes.is_matrix:  # its entries are no column that the user knows of
         edges.notes = [note for note in edges.notes if not note.startswith("Weights")]
@@ -43,10 +50,19 @@ def parts_of_network(network: Network, options: ReadOptions) -> tuple[EdgeList, 
     return edges, nodes
 
 
+def _usual_weight(network: Network) -> str | None:
+    """The format's own column of weights, unless it holds something else, such as signs."""
+    values = network.edge_columns.get(network.usual_weight or "")
+    if not isinstance(values, list):
+        return None
+    are_weights = all(v is None or (isinstance(v, int | float) and v > 0) for v in values)
+    return network.usual_weight if are_weights else None
+
+
 def table_of_values(
     nodes: NodeValues, options: ReadOptions, edges: EdgeList, side: str | None
 ) -> NodeTable:
-    ids = _row_ids(nodes, edges.ids) if nodes.ids is None else nodes.ids
+    ids = row_ids(nodes.where, nodes.row_count, edges, side) if nodes.ids is None else nodes.ids
     return _typed(nodes, ids, options, side)
 
 
@@ -66,18 +82,6 @@ def _typed(nodes: NodeValues, ids: np.ndarray, options: ReadOptions, side: str |
             columns[name] = type_values(values, name, spelling)
     table = NodeTable(nodes.where, ids, columns, is_matrix=nodes.is_matrix, notes=nodes.notes)
     table.memory = TableMemory(list(columns), forms=spelling.forms, has_header=False)
-    table.earlier = earlier
+    table.earlier, table.not_features = earlier, nodes.not_features
+    table.label_is_caption = nodes.label_is_caption
     return table
-
-
-def _row_ids(nodes: NodeValues, edge_ids: np.ndarray) -> np.ndarray:
-    """Row i belongs to node i, or to node i + 1 if the edges' ids count from 1."""
-    count = nodes.row_count
-    if edge_ids.dtype != object:
-        first = int(edge_ids.min(initial=1) >= 1 and edge_ids.max(initial=0) == count)
-        if np.all((edge_ids >= first) & (edge_ids < count + first)):
-            return np.arange(count) + first
-    raise InputError(
-        f"{nodes.where} has {count:,} rows and no ids, so the edges must number their nodes from "
-        f"0 to {count - 1:,}, or from 1. Otherwise give a table with an id column."
-    )

@@ -34,7 +34,27 @@ def find_roles(table: NodeTable, options: ReadOptions, earlier: dict[str, str]) 
         role = None if name in taken else _usual_role(table, name)
         if role and getattr(options, role) is None and earlier.get(role, name) == name:
             roles.setdefault(role, name)
+    if "name" not in {*roles, *earlier} and options.name is None and not options.old_rules:
+        titles = (name for name in available if _is_title(name) and name not in taken)
+        if title := next((name for name in titles if _names_nodes(table, name)), None):
+            roles["name"] = title
     return roles
+
+
+def _is_title(name: str) -> bool:
+    return column_names.words(name)[-1:] == ["title"]
+
+
+def stays_a_feature(table: NodeTable, name: str, options: ReadOptions) -> bool:
+    """Whether the column of names also describes the nodes, as the words of a title do."""
+    if table.earlier is not None and table.earlier.shared_names([name]):
+        return table.earlier.name_is_feature
+    if options.old_rules or not _is_title(name) or name not in table.columns:
+        return False
+    column = table.columns[name]
+    some = column[np.arange(min(column.shape[0], 1000))]
+    is_words = isinstance(some, np.ndarray) and any(" " in str(title) for title in some)
+    return options.name is None or is_words
 
 
 def unwanted_columns(
@@ -73,4 +93,5 @@ def _names_nodes(table: NodeTable, name: str) -> bool:
         return plain == "name"
     sample = column[np.arange(0, len(column), len(column) // _NAME_SAMPLE + 1)]
     values = [as_text(value) for value in sample if not is_blank(value)]
-    return len(set(values)) > _NAME_LIKE * len(values) and (plain != "label" or len(values) >= 5)
+    is_enough = len(values) >= 5 or table.label_is_caption
+    return len(set(values)) > _NAME_LIKE * len(values) and (plain != "label" or is_enough)

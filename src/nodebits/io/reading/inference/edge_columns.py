@@ -17,6 +17,8 @@ from nodebits.io.reading.read_options import ReadOptions
 from nodebits.runtime.aliases import Array
 from nodebits.runtime.shards import first_row, map_shards
 
+_NAMES_SHOWN = 12
+
 
 @dataclass
 class EdgeColumns:
@@ -72,6 +74,13 @@ class EdgeColumns:
         edges = edges.keep(kept)
         edges.notes.append(f"The edge filter kept {len(edges.sources):,} of {len(kept):,} rows.")
         return edges
+
+
+def note_unused(edges: EdgeList, names: list[str], roles: EdgeColumns) -> None:
+    if names:
+        more = f", and {len(names) - _NAMES_SHOWN:,} more" * (len(names) > _NAMES_SHOWN)
+        hint = "" if roles.weight else " For weights, give --weight COLUMN."
+        edges.notes.append(f"Edge columns not used: {', '.join(names[:_NAMES_SHOWN])}{more}.{hint}")
 
 
 def _passing(

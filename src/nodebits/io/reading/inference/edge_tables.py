@@ -1,19 +1,25 @@
-"""Finds the two ends among an edge table's columns, and loads the edges."""
+"""Loads a table's rows as edges."""
 
 from dataclasses import replace
 
+import numpy as np
+
 from nodebits.errors import InputError
-from nodebits.graph.ids import join_ids
-from nodebits.graph.table import column_key, find_column
+from nodebits.graph.ids import as_integer, join_ids
+from nodebits.graph.table import column_key
 from nodebits.io.reading import column_names
-from nodebits.io.reading.column_names import named_column
-from nodebits.io.reading.inference.edge_columns import EdgeColumns
+from nodebits.io.reading.files import base_name
+from nodebits.io.reading.inference.edge_columns import EdgeColumns, note_unused
+from nodebits.io.reading.inference.ends import Sample, find_ends, sample
 from nodebits.io.reading.inference.further_columns import FurtherColumns
 from nodebits.io.reading.inference.numbering import number_ends
-from nodebits.io.reading.inference.parts import EdgeList
+from nodebits.io.reading.inference.parts import EdgeList, ids_in_use
 from nodebits.io.reading.parsing.loaded_table import load_table
 from nodebits.io.reading.parsing.raw_table import RawTable
 from nodebits.io.reading.read_options import ReadOptions
+
+_RATINGS = {f"{steps / 2:g}" for steps in range(21)}
+_MISSING_WORDS = {"NA", "N/A", "#N/A", "NULL", "null", "None", "NaN", "nan", "\\N"}
 
 
 def is_edge_header(options: ReadOptions, cells: list[str]) -> bool:
@@ -24,38 +30,12 @@ def is_edge_header(options: ReadOptions, cells: list[str]) -> bool:
     }
     if options.remembered is not None and options.remembered.edges.is_header(cells):
         return True
+    if not options.old_rules and column_names.has_end_names(cells):
+        return True
     known = (asked | {"weight"}) - {"none"}
     return column_names.usual_ends(cells) is not None or any(
         column_key(cell) in known for cell in cells
     )
-
-
-def _find_ends(table: RawTable, options: ReadOptions, taken: list[str]) -> tuple[int, int]:
-    ends = [
-        None if name is None else table.names.index(find_column(name, table.names, table.where))
-        for name in (options.source, options.target)
-    ]
-    if options.remembered is not None:
-        earlier = [named_column(name, table.names) for name in options.remembered.edges.keys]
-        places = [table.names.index(name) for name in earlier if name is not None]
-        if len(places) == 2 and ends == [None, None]:
-            return places[0], places[1]
-    # An unnamed first column is a data frame's index, and "id" numbers the edges themselves.
-    free = [p for p, name in enumerate(table.names) if name and name not in taken and p not in ends]
-    if len(free) > 2:
-        free = [
-            p
-            for p in free
-            if column_names.plain(table.names[p]) not in ("id", "edge_id", "index", "unnamed")
-        ]
-    free = [p for p in column_names.usual_ends(table.names) or free if p not in ends]
-    if len(free) < ends.count(None):
-        raise InputError(
-            f"{table.where} needs two columns for an edge's ends, and has: {table.names[:8]}. "
-            "Separate them by commas, semicolons, tabs or spaces."
-        )
-    source, target = (free.pop(0) if place is None else place for place in ends)
-    return source, target
 
 
 def _name_columns(table: RawTable, options: ReadOptions) -> None:
@@ -77,34 +57,99 @@ def _name_columns(table: RawTable, options: ReadOptions) -> None:
 def edges_of_rows(table: RawTable, options: ReadOptions) -> EdgeList:
     _name_columns(table, options)
     roles = EdgeColumns.choose(table.names, options, table.where)
-    ends = _find_ends(table, options, roles.names)
+    ends = find_ends(table, options, roles.names)
     places = [table.names.index(name) for name in roles.names]
+    if ends == (0, 2) and not (table.has_header or options.source or 1 in places):
+        table.names[1] = "relation"
     taken = [table.names.index(name) for name in (roles.weight, roles.time) if name is not None]
     further = FurtherColumns.of_table(table, [*ends, *taken], options)
+    unused = [p for p, name in enumerate(table.names) if name and p not in (*ends, *places)]
+    has_usual_ends = column_names.usual_ends([table.names[end] for end in ends]) is not None
+    may_be_ratings = not (has_usual_ends or options.old_rules or options.later)
+    others = [sample(table, place) for place in unused[:2]] if may_be_ratings else []
+
     wanted = sorted({*ends, *places, *map(table.names.index, further.names)})
     loaded = load_table(table, wanted, list(ends), options.runner)
     source, target = loaded.id_expressions(list(ends), trimmed=False)
     edges = number_ends(loaded, f"SELECT {source} AS a, {target} AS b FROM data")
     edges.notes += table.notes
+    edges.kinds, edges.symmetric = table.kinds, table.symmetric
     if table.lone_ids is not None:
         lone = table.lone_ids[edges.index.find(table.lone_ids) < 0]
         edges = replace(edges, ids=join_ids([edges.ids, lone]))
     if table.has_header:
         edges.end_names = (table.names[ends[0]], table.names[ends[1]])
-        if column_names.usual_ends(list(edges.end_names)) is None and not (
-            options.source or options.later
-        ):
-            edges.notes.append(
-                "Edges run from column {!r} to {!r}, with one kind of node. To change that, give "
-                "--source and --target, --two-kinds or --no-header.".format(*edges.end_names)
-            )
-    edges.unsure = table.layout is not None and table.layout.unsure
+    if (table.has_header or ends != (0, 1)) and not (
+        has_usual_ends or options.source or options.later
+    ):
+        edges.notes.append(
+            f"Edges run from column {table.names[ends[0]]!r} to {table.names[ends[1]]!r}, with one "
+            "kind of node. To change that, give --source and --target, --two-kinds or --no-header."
+        )
+    if table.layout is not None and not table.has_header:
+        edges.unsure = table.layout.unsure
+        if options.header is None and not (options.old_rules or options.later):
+            _examine_first_row(table, edges)
+    _look_for_ratings(table, edges, others)
+    _note_missing_words(edges)
     further.load(loaded, edges)
-    used = {*ends, *places, *(table.names.index(name) for name in further.used_in(edges))}
-    unused = [name for p, name in enumerate(table.names) if name and p not in used]
-    if unused:
-        hint = "" if roles.weight else " For weights, give --weight COLUMN."
-        edges.notes.append(f"Edge columns not used: {', '.join(unused[:8])}.{hint}")
+    used = further.used_in(edges)
+    note_unused(edges, [table.names[p] for p in unused if table.names[p] not in used], roles)
     edges = roles.apply(edges, dict(zip(roles.names, loaded.columns(places), strict=True)))
     edges.memory = table.memory([table.names[end] for end in ends])
     return edges
+
+
+def _examine_first_row(table: RawTable, edges: EdgeList) -> None:
+    """A first row of numbers may count the nodes and edges, or be pandas' numbers of columns."""
+    first, rows = table.head[0], len(edges.sources)
+    if table.layout and table.layout.separator and first == list(map(str, range(len(first)))):
+        edges.unsure = edges.ids.dtype == object
+        if not edges.unsure:
+            edges.notes.append(
+                "Read the first row (0, 1) as an edge. If it is a header, give --header."
+            )
+    counts = [as_integer(cell) or 0 for cell in first]
+    if edges.ids.dtype != object and len(first) <= 3 and rows > 3 and rows - 1 in counts[1:]:
+        nodes = max(counts[: counts.index(rows - 1, 1)])
+        others = edges.ids[edges.ids != rows - 1]
+        if others.max(initial=0) <= nodes <= 2 * len(edges.ids):
+            raise InputError(
+                f"{table.where}: line 1 ({' '.join(first)}) may give the numbers of nodes and "
+                "edges. If so, give --header to skip it. If it is an edge, give --no-header."
+            )
+
+
+def _look_for_ratings(table: RawTable, edges: EdgeList, others: list[Sample]) -> None:
+    """Ratings join users to items, which are two kinds of node even if both count from 1."""
+    if not others or edges.ids.dtype == object or not len(edges.sources):
+        return
+    is_named = column_names.plain(others[0].name) in column_names.RATING_NAMES
+    if not others[0].values or not others[0].values <= _RATINGS:
+        return
+    has_time = others[-1].is_time
+    source, target = edges.end_names or ("", "")
+    if is_named and column_names.is_actor(source) and column_names.plain(target) == "id":
+        edges.kinds = column_names.stem(source), "item"
+    elif table.layout is not None and table.layout.separator == "::":
+        edges.kinds = "user", "item"  # the layout of MovieLens
+    else:
+        # One kind of node has one range of ids, and seldom a node linked to itself.
+        low, high = sorted(
+            int(edges.ids[ids_in_use(len(edges.ids), end)].max())
+            for end in (edges.sources, edges.targets)
+        )
+        rows, has_loops = len(edges.sources), edges.count(np.equal) > 0
+        is_ordered = rows in (edges.count(np.less), edges.count(np.greater))
+        is_enough = has_loops or (not is_ordered and rows >= (10 if has_time else 200))
+        differ = (high >= 1.25 * low and is_enough) or (high > low and has_loops and has_time)
+        is_called_so = is_named or "rating" in base_name(table.where)
+        edges.may_have_two_kinds = is_called_so or (differ and len(others[0].values) > 1)
+
+
+def _note_missing_words(edges: EdgeList) -> None:
+    if edges.ids.dtype == object and (found := sorted(_MISSING_WORDS.intersection(edges.ids))):
+        edges.notes.append(
+            f"Read {' and '.join(found)} as {'nodes' if found[1:] else 'a node'}. If that marks a "
+            f"missing end, remove those rows, as with --edge-filter 'COLUMN!={found[0]}'."
+        )

@@ -6,10 +6,11 @@ import numpy as np
 
 from nodebits.errors import InputError
 from nodebits.graph.ids import IdIndex, sorted_ids
-from nodebits.graph.table import Tokens, column_key, find_column, is_number
+from nodebits.graph.table import Tokens, column_key, is_number
 from nodebits.io.reading import column_names
 from nodebits.io.reading.column_names import LABEL_FILE_WORDS, LABEL_NAMES, named_column
 from nodebits.io.reading.files import base_name
+from nodebits.io.reading.inference.id_columns import find_id, has_no_ids, row_ids
 from nodebits.io.reading.inference.parts import EdgeList, NodeTable
 from nodebits.io.reading.parsing.chunks import check_read_whole
 from nodebits.io.reading.parsing.lists import count_tokens
@@ -27,6 +28,9 @@ def table_of_rows(
     table: RawTable, options: ReadOptions, edges: EdgeList, side: str | None
 ) -> NodeTable:
     """Find the ids, and load the other columns. ``side`` is "source" or "target", if known."""
+    if not options.node_columns and edges.ids.dtype != object and has_no_ids(table):
+        return _read_by_position(table, edges, side)
+    table.exact_ids |= edges.has_decimal_ids
     _name_columns(table, options, side)
     if repeated := [name for name, count in Counter(table.names).items() if name and count > 1]:
         raise InputError(
@@ -35,7 +39,7 @@ def table_of_rows(
     earlier = earlier_table(table.where, table.names, options, side)
     if earlier is not None:
         table.recall(earlier)
-    key = _find_id(table, options, edges, earlier)
+    key = find_id(table, options, edges, earlier)
     others = [place for place in range(len(table.names)) if place != key and table.names[place]]
     if long := _long_columns(table, others):
         check_read_whole(table.where, "a long table", options.runner)
@@ -107,32 +111,6 @@ def _name_columns(table: RawTable, options: ReadOptions, side: str | None) -> No
         table.names[0] = "id"
 
 
-def _find_id(
-    table: RawTable, options: ReadOptions, edges: EdgeList, earlier: TableMemory | None
-) -> int:
-    known, end_names = edges.index, edges.end_names or ()
-    for name in (options.id, *(earlier.keys if earlier else ())):
-        if (asked := named_column(name, table.names)) is not None:
-            return table.names.index(asked)
-    if (usual := column_names.usual_id(table.names)) is not None:
-        return usual
-    stems = {column_names.stem(name) for name in end_names}
-    if like_edges := [
-        place for place, name in enumerate(table.names) if column_names.stem(name) in stems
-    ]:
-        return like_edges[0]
-    if options.id is not None:
-        find_column(options.id, table.names, table.where)
-    if table.layout is not None and not table.names[0] and len(table.names) > 1:
-        # A saved index is either the ids or just the row numbers.
-        cells = [
-            {row[place] for row in table.layout.rows if row[place : place + 1] > [""]}
-            for place in (0, 1)
-        ]
-        return int(np.argmax([np.count_nonzero(known.find(column) >= 0) for column in cells]))
-    return 0
-
-
 def _read_wide(
     table: RawTable, key: int, others: list[int], options: ReadOptions, earlier: TableMemory | None
 ) -> NodeTable:
@@ -159,6 +137,19 @@ def _read_wide(
     named = {table.names[place]: columns[place] for place in others if place in columns}
     ids = loaded.ids(key)
     return NodeTable(table.where, ids, named, table.names[key], skipped=skipped, notes=table.notes)
+
+
+def _read_by_position(table: RawTable, edges: EdgeList, side: str | None) -> NodeTable:
+    """Row i is node i, as in the Open Graph Benchmark's files."""
+    places, file_name = list(range(len(table.names))), base_name(table.where)
+    is_labels = len(places) == 1 and any(word in file_name for word in LABEL_FILE_WORDS)
+    loaded = load_table(table, places, places if is_labels else [], None)
+    values = [loaded.as_written(0)] if is_labels else loaded.columns(places)
+    ids = row_ids(table.where, values[0].shape[0], edges, side)
+    names = ["label"] if is_labels else table.names
+    nodes = NodeTable(table.where, ids, dict(zip(names, values, strict=True)))
+    nodes.notes.append(f"{table.where} has no ids, so its first row was read as node {ids[0]}.")
+    return nodes
 
 
 def _long_columns(table: RawTable, others: list[int]) -> list[int]:

@@ -27,6 +27,8 @@ class NodeTable:
     """Whether the first row, which was kept as data, could also be a header."""
     skipped: list[str] = field(default_factory=list)
     """The columns that the options left unread."""
+    label_is_caption: bool = False
+    not_features: list[str] = field(default_factory=list)
     described: np.ndarray | None = None
     """The rows that hold any value, if the others stand for nodes that were only mentioned."""
     memory: TableMemory = field(default_factory=TableMemory)
@@ -70,6 +72,9 @@ class EdgeList:
     weights: Array | None = None
     times: Array | None = None
     end_names: tuple[str, str] | None = None
+    kinds: tuple[str, str] | None = None
+    """Those of the sources and of the targets, if the source shows that their ids are separate."""
+    may_have_two_kinds: bool = False
     symmetric: bool = False
     """Whether the file says that each edge runs both ways."""
     unsure: bool = False
@@ -88,6 +93,11 @@ class EdgeList:
     @property
     def index(self) -> IdIndex:
         return IdIndex(self.ids)
+
+    @property
+    def has_decimal_ids(self) -> bool:
+        """Whether some id is a text such as 2.0, which must then stay apart from 2."""
+        return self.ids.dtype == object and ".0\n" in "\n".join([*self.ids.tolist(), ""])
 
     def rows(self, mask: Array) -> "EdgeList":
         per_edge = ("sources", "targets", "weights", "times", "relations")

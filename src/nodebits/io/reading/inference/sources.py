@@ -2,24 +2,19 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from nodebits.graph.ids import IdIndex, as_ids
+from nodebits.graph.ids import as_ids
 from nodebits.graph.table import place_rows
-from nodebits.io.reading import column_names
-from nodebits.io.reading.column_names import named_column
 from nodebits.io.reading.inference.attributes import parts_of_network, table_of_values
 from nodebits.io.reading.inference.edge_tables import edges_of_rows, is_edge_header
+from nodebits.io.reading.inference.matrix_tables import matrix_of_table
 from nodebits.io.reading.inference.node_tables import is_node_header, table_of_rows
 from nodebits.io.reading.inference.parts import EdgeList, NodeTable
 from nodebits.io.reading.parsing.contents import Network, NodeValues
 from nodebits.io.reading.parsing.openers import open_edges, open_nodes
 from nodebits.io.reading.read_options import ReadOptions
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _TOTALS = ("total", "totals", "grand total", "sum")
 
@@ -27,9 +22,13 @@ _TOTALS = ("total", "totals", "grand total", "sum")
 def read_edges(source: object, options: ReadOptions) -> tuple[EdgeList, list[NodeTable]]:
     """The edges, and the table of the nodes if the source is a whole graph."""
     with open_edges(source, options, partial(is_edge_header, options)) as content:
-        if not isinstance(content, Network):
+        if isinstance(content, Network):
+            network = content
+        elif (matrix := matrix_of_table(content, options)) is not None:
+            network = matrix
+        else:
             return edges_of_rows(content, options), []
-    edges, nodes = parts_of_network(content, options)
+    edges, nodes = parts_of_network(network, options)
     return edges, [nodes]
 
 
@@ -38,7 +37,6 @@ def read_nodes(
 ) -> NodeTable:
     """The edges' ids settle what a table leaves in doubt: its id column and its first row."""
     known = edges.index
-    source = _with_index(source, options, edges.end_names or (), known)
     table = _read(source, options, edges, side, options.node_header)
     if not table.unsure or np.any(known.find(table.ids[:1]) >= 0):
         return table
@@ -71,32 +69,3 @@ def _without_totals(table: NodeTable, edges: EdgeList) -> NodeTable:
     columns = {name: place_rows(column, others) for name, column in table.columns.items()}
     table.notes.append(f"Skipped the last row of {table.where}, {last[0]!r}.")
     return replace(table, ids=as_ids(table.ids[:-1]), columns=columns)
-
-
-def _with_index(
-    frame: "pd.DataFrame", options: ReadOptions, end_names: tuple[str, ...], known: IdIndex
-) -> "pd.DataFrame":
-    """A pandas frame's index holds the ids, unless a column does."""
-    if not hasattr(frame, "reset_index"):
-        return frame
-    columns = list(map(str, frame.columns))
-    if named_column(options.id, columns) is not None or column_names.usual_id(columns) is not None:
-        return frame
-    if columns and type(frame.index).__name__ == "RangeIndex" and frame.index.name is None:
-        first = frame.iloc[:, 0]
-        named_like_edges = set(map(column_names.stem, columns)) & set(
-            map(column_names.stem, end_names)
-        )
-        if (
-            named_like_edges
-            or column_names.plain(columns[0]).endswith("id")
-            or first.dtype.kind == "O"
-        ):
-            return frame
-        if first.dtype.kind in "iu" and first.is_unique and not first.hasnans:
-            by_column, by_index = (
-                np.count_nonzero(known.find(ids) >= 0) for ids in (first, frame.index)
-            )
-            if by_column >= by_index:
-                return frame
-    return frame.rename_axis(frame.index.name or "id").reset_index()

@@ -63,7 +63,7 @@ def unmasked(values: np.ndarray) -> np.ndarray:
 
 
 def _holds_lists(table: RawTable, place: int) -> bool:
-    return table.types[place].endswith("]")
+    return table.types[place].endswith("]") or table.types[place].startswith("MAP(")
 
 
 def _values(table: RawTable, places: list[int]) -> dict[int, np.ndarray]:

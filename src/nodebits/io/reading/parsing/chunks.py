@@ -11,7 +11,8 @@ import numpy as np
 
 from nodebits.errors import InputError
 from nodebits.graph.table import Table
-from nodebits.io.reading.parsing.parquet import open_parquet, parquet_footprint, parquet_patterns
+from nodebits.io.reading.parsing.parquet import open_parquet, parquet_footprint
+from nodebits.io.reading.parsing.parquet_rows import ParquetFiles
 from nodebits.io.reading.parsing.raw_table import RawTable
 from nodebits.io.reading.parsing.values import Spelling
 from nodebits.io.sql import open_database
@@ -66,7 +67,7 @@ def in_chunks(
 ) -> Chunks:
     """A table that is not plain Parquet is first copied to a Parquet file that jobs can read."""
     source = table
-    if not table.files:
+    if table.files is None:
         check_read_whole(table.where, "not plain Parquet", runner)
         path = runner.staged(partial(_write_parquet, table, wanted, texts))
         is_table = table.database.run("FROM duckdb_tables() WHERE table_name = 'data'").fetchall()
@@ -90,7 +91,8 @@ def _write_parquet(table: RawTable, wanted: list[int], texts: list[int], path: P
 class _Chunk:
     """Some rows of a table, as a job can open them anywhere."""
 
-    pieces: list[tuple[list[Path], slice | None]]
+    files: ParquetFiles
+    pieces: list[tuple[range, slice | None]]
     """Whole files, or a range of the rows of one."""
     selection: str
     names: list[str]
@@ -101,16 +103,7 @@ class _Chunk:
 
     def read(self, function: Callable[..., Result], *arguments: object) -> Result:
         with open_database(self.spelling.where, self) as database:
-            relations = []
-            for paths, rows in self.pieces:
-                relation = database.connection.read_parquet(
-                    parquet_patterns(paths), hive_partitioning=False, file_row_number=bool(rows)
-                )
-                if rows is not None:
-                    relation = relation.filter(
-                        f"file_row_number >= {rows.start} AND file_row_number < {rows.stop}"
-                    )
-                relations.append(relation.project(self.selection))
+            relations = [self.files.rows(database, *p).project(self.selection) for p in self.pieces]
             reduce(duckdb.DuckDBPyRelation.union, relations).create_view("data")
             table = RawTable(database, self.names, self.spelling)
             table.types = self.types
@@ -121,14 +114,10 @@ class _ParquetChunks:
     is_split = True
 
     def __init__(self, table: RawTable, source: RawTable, runner: Runner, row_bytes: int) -> None:
-        self.names, self.spelling = table.names, table.spelling
-        self.types, self.files, self.runner = source.types, source.files, runner
-        quoted = ('"{}"'.format(name.replace('"', '""')) for name in source.names)
-        self.selection = ", ".join(
-            f"{name}::{kind} AS c{place}"
-            for place, (name, kind) in enumerate(zip(quoted, self.types, strict=True))
-        )
-        size, file_rows = parquet_footprint(table.database, self.files)
+        assert source.files is not None
+        self.names, self.spelling, self.runner = table.names, table.spelling, runner
+        self.types, self.files, self.selection = source.types, source.files, source.selection
+        size, file_rows = parquet_footprint(table.database, self.files.paths)
         self.file_spans = spans(np.cumsum([0, *file_rows]))
         most = min(runner.memory, _LARGEST_CHUNK)
         row_bytes = max(row_bytes, size.memory // max(size.rows, 1))
@@ -138,20 +127,20 @@ class _ParquetChunks:
     def _chunks(self, bounds: np.ndarray) -> list[_Chunk]:
         chunks = []
         for span in spans(bounds) or [slice(0, 0)]:
-            pieces: list[tuple[list[Path], slice | None]] = []
-            for path, file in zip(self.files, self.file_spans, strict=True):
+            pieces: list[tuple[range, slice | None]] = []
+            for number, file in enumerate(self.file_spans):
                 if span.start <= file.start < file.stop <= span.stop:
-                    if not pieces or pieces[-1][1] is not None:
-                        pieces.append(([], None))
-                    pieces[-1][0].append(path)
+                    first = pieces.pop()[0].start if pieces and pieces[-1][1] is None else number
+                    pieces.append((range(first, number + 1), None))
                 elif file.start < span.stop and span.start < file.stop:
-                    pieces.append(([path], slice(span.start - file.start, span.stop - file.start)))
+                    rows = slice(span.start - file.start, span.stop - file.start)
+                    pieces.append((range(number, number + 1), rows))
             spelling = replace(
                 self.spelling, first_row=span.start + 1, forms={**self.spelling.forms}
             )
             layout = (self.selection, self.names, self.types, spelling)
             limits = (self.runner.memory, self.runner.scratch)
-            chunks.append(_Chunk(pieces or [(self.files, None)], *layout, *limits))
+            chunks.append(_Chunk(self.files, pieces or [(range(1), None)], *layout, *limits))
         return chunks
 
     def select(self, function: Callable[..., Table], *arguments: object) -> Table:

@@ -33,6 +33,11 @@ def is_comment(line: str) -> bool:
     return re.match(r"\s*[#%]([\s#%=-]|$)", line) is not None
 
 
+def without_remark(words: list[str]) -> list[str]:
+    """A line's words, up to a ``#`` that stands alone."""
+    return words[: words.index("#")] if "#" in words else words
+
+
 def looks_numeric(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
@@ -42,6 +47,9 @@ def _split(lines: list[str], separator: str | None) -> list[tuple[int, list[str]
     rows, lines = [], ["\n" if is_comment(line) else line for line in lines]
     if separator is None:
         return [(number, line.split()) for number, line in enumerate(lines) if line.strip()]
+    if separator == "::":
+        split = ([cell.strip() for cell in line.split("::")] for line in lines)
+        return [(number, cells) for number, cells in enumerate(split) if any(cells)]
     reader, start = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " "), 0
     try:
         for cells in reader:
@@ -59,6 +67,12 @@ def _usual_width(rows: list[tuple[int, list[str]]]) -> tuple[int, int]:
     return widths.most_common(1)[0] if widths else (1, 0)
 
 
+def _are_numbers(rows: list[tuple[int, list[str]]]) -> bool:
+    """Whether the rows are equally long, and hold only numbers."""
+    are_even = len({len(cells) for _, cells in rows}) == 1
+    return are_even and all(looks_numeric(cell) for _, cells in rows for cell in cells[:4])
+
+
 def _choose_separator(lines: list[str]) -> str | None:
     best, best_count = None, 0
     for separator in _SEPARATORS:
@@ -70,6 +84,18 @@ def _choose_separator(lines: list[str]) -> str | None:
         split = sum(len(cells) > 1 for _, cells in rows[first:])
         if count > best_count and first <= _MOST_TITLE_ROWS and split > 0.6 * (len(rows) - first):
             best, best_count = separator, count
+    # Names such as std::map hold the pair too, but then something else parts the columns.
+    if "::" in "".join(lines[:20]) and (count := _usual_width(_split(lines, "::"))[1]) > best_count:
+        words = _split(lines, None)
+        is_words = _usual_width(words)[1] >= count and all("::" in row[-1] for _, row in words)
+        if count > 0.9 * len(words) and not (is_words and all("::" in row[0] for _, row in words)):
+            return "::"
+    if (
+        best == "\t"
+        and _are_numbers(_split(lines, None))
+        and any(" " in cell for _, row in _split(lines, best) for cell in row[:2])
+    ):
+        return None  # a tab between the ends, and spaces after them
     if best == "\t" and len(rows := _split(lines, None)) > best_count:
         width = _usual_width(_split(lines, best))[0]
         return (
@@ -82,12 +108,18 @@ def _choose_separator(lines: list[str]) -> str | None:
 
 
 def find_layout(
-    lines: list[str], is_header: Callable[[list[str]], bool], header: bool | None, where: str
+    lines: list[str],
+    is_header: Callable[[list[str]], bool],
+    header: bool | None,
+    where: str,
+    separator: str | None = None,
 ) -> Layout:
     """``is_header`` recognises a row of usual column names. ``header`` overrides the guess."""
     hint = re.fullmatch(r"sep=(.)\n", lines[0]) if lines else None  # Excel's own first line
     lines = ["\n", *lines[1:]] if hint else lines
-    separator = hint[1] if hint else _choose_separator(lines)
+    if lines[:1] == ["id\n"]:  # one column, whatever its ids hold
+        separator = ","
+    separator = hint[1] if hint else separator or _choose_separator(lines)
     rows = _split(lines, separator)
     if not rows:
         raise InputError(f"{where} is empty.")

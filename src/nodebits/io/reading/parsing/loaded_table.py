@@ -18,6 +18,13 @@ from nodebits.runtime.runner import Runner
 from nodebits.runtime.shards import gather_shards, map_shards
 
 _INTEGER_TYPE = re.compile(r"U?(TINY|SMALL)INT|U?INTEGER|BIGINT")
+# Ways to write a whole number: 2, 2.0, R's 1e+05 and NumPy's 2.000000000000000000e+00.
+_IS_WHOLE = r"""CASE WHEN regexp_full_match(trim({0}::VARCHAR), '-?\d(\.\d+)?e\+\d\d')
+    THEN {0}::VARCHAR::DOUBLE % 1 = 0 AND abs({0}::VARCHAR::DOUBLE) < 2 ** 53
+    ELSE regexp_full_match(trim({0}::VARCHAR), '(0|-?[1-9]\d{{0,17}})(\.0+)?') END"""
+_AS_WHOLE = """(CASE WHEN contains({0}::VARCHAR, 'e') THEN {0}::VARCHAR::DOUBLE::BIGINT
+    ELSE split_part({0}::VARCHAR, '.', 1)::BIGINT END)"""
+_IS_NO_DECIMAL = r"NOT regexp_full_match(trim({0}::VARCHAR), '-?\d+\.0+')"
 
 
 def load_table(
@@ -74,11 +81,28 @@ class LoadedTable:
         return column
 
     def id_expressions(self, places: list[int], trimmed: bool = True) -> list[str]:
-        """SQL for columns of ids: integers if all are written as such, else text, NULL if blank."""
+        """SQL for columns of ids: integers if all are written as such, else text, NULL if blank.
+
+        In a column of whole numbers 2.0 is 2, as pandas writes it once the column has had a gap.
+        """
         unsure = [place for place in places if not _INTEGER_TYPE.fullmatch(self.raw.types[place])]
         if not unsure or all(self.chunks.survey(partial(_holds_only_integers, unsure))):
             return [f"c{place}::BIGINT" for place in places]
-        return [self._text_expression(place, trimmed) for place in places]
+        whole = [] if self.raw.exact_ids else [p for p in unsure if self._all(p, _IS_WHOLE)]
+        if whole == unsure:
+            return [_AS_WHOLE.format(f"c{p}") if p in whole else f"c{p}::BIGINT" for p in places]
+        # The 2.0 of one end stays as it is if the other end has such ids among its texts.
+        if whole and not all(self._all(p, _IS_NO_DECIMAL) for p in unsure if p not in whole):
+            whole = []
+        return [
+            f"{_AS_WHOLE.format(f'c{p}')}::VARCHAR"
+            if p in whole
+            else self._text_expression(p, trimmed)
+            for p in places
+        ]
+
+    def _all(self, place: int, test: str) -> bool:
+        return all(self.chunks.survey(partial(_all_pass, test.format(f"c{place}"))))
 
     def _text_expression(self, place: int, trimmed: bool = True) -> str:
         text = f"c{place}::VARCHAR"
@@ -89,9 +113,10 @@ class LoadedTable:
     def as_written(self, place: int) -> np.ndarray:
         """A whole column: integers if every cell is one, else text, with None where it is blank."""
         arrays = self.raw.database.arrays
-        (values,) = arrays(f"SELECT {self.id_expressions([place])[0]} FROM data")
+        (expression,) = self.id_expressions([place])
+        (values,) = arrays(f"SELECT {expression} FROM data")
         if np.ma.is_masked(values) and values.dtype != object:
-            (values,) = arrays(f"SELECT {self._text_expression(place)} FROM data")
+            (values,) = arrays(f"SELECT {expression}::VARCHAR FROM data")
         return cells.unmasked(values)
 
     def ids(self, place: int) -> np.ndarray:
@@ -112,5 +137,8 @@ def _typed(table: RawTable, places: list[int], deciding: Mapping[int, Sequence[o
 def _holds_only_integers(places: list[int], table: RawTable) -> bool:
     if any(table.types[place] != "VARCHAR" for place in places):
         return False
-    test = " AND ".join(is_integer_sql(f"c{place}") for place in places)
+    return _all_pass(" AND ".join(is_integer_sql(f"c{place}") for place in places), table)
+
+
+def _all_pass(test: str, table: RawTable) -> bool:
     return not table.database.run(f"SELECT 1 FROM data WHERE NOT ({test}) LIMIT 1").fetchall()

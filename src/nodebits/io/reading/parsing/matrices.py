@@ -1,5 +1,7 @@
 """Graphs and features saved as matrices: .mat, .npz, .npy and Matrix Market. Never unpickles."""
 
+import io
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -12,7 +14,7 @@ from nodebits.errors import InputError
 from nodebits.graph.adjacency import as_dense, check_node_count
 from nodebits.graph.core import as_features
 from nodebits.graph.csr import as_csr, entry_rows
-from nodebits.graph.ids import as_ids, sorted_ids
+from nodebits.graph.ids import IdIndex, as_ids, join_ids, sorted_ids
 from nodebits.io.reading.files import File
 from nodebits.io.reading.parsing.contents import Network, NodeValues, Values
 from nodebits.runtime.aliases import Matrix
@@ -73,11 +75,12 @@ def _load(file: File, kind: str) -> tuple[Matrix | None, Matrix | None, Matrix |
     if kind == "npy":
         return np.load(stream, allow_pickle=False), None, None
     if kind == "mtx":
-        rows, _, entries = scipy.io.mminfo(file.seekable())[:3]
-        if entries > len(stream.read()):
+        text = re.sub(rb"^%(?=MatrixMarket)", b"%%", stream.read())  # as Network Repository has it
+        rows, _, entries = scipy.io.mminfo(io.BytesIO(text))[:3]
+        if entries > len(text):
             raise ValueError(f"it declares {entries:,} entries, more than it can hold")
         _check_size(file, rows, entries)
-        return scipy.io.mmread(file.seekable(), spmatrix=False), None, None
+        return scipy.io.mmread(io.BytesIO(text), spmatrix=False), None, None
     content = (
         scipy.io.loadmat(stream, spmatrix=False)
         if kind == "mat"
@@ -142,7 +145,22 @@ def network_of_pairs(
     )
 
 
-def read_matrix_graph(file: File, kind: str) -> Network:
+def network_of_matrix(
+    where: str, matrix: Matrix, rows: np.ndarray, columns: np.ndarray, two_kinds: bool
+) -> Network:
+    """An edge for each entry, from the id of its row to that of its column."""
+    entries = as_csr(matrix, f"The matrix in {where}")
+    ids = sorted_ids(join_ids([rows, columns]))
+    index = IdIndex(ids)
+    sources = index.find(rows).astype(np.int32)[entry_rows(entries)]
+    targets = index.find(columns).astype(np.int32)[entries.indices]
+    nodes = NodeValues(where, None, {}, is_matrix=True)
+    network = Network(where, ids, sources, targets, {"weight": entries.data}, nodes)
+    network.kinds = ("row", "column") if two_kinds else None
+    return network
+
+
+def read_matrix_graph(file: File, kind: str, two_kinds: bool | None) -> Network:
     where = str(file)
     with _parsing(file, kind):
         adjacency, features, labels = _load(file, kind)
@@ -156,11 +174,24 @@ def read_matrix_graph(file: File, kind: str) -> Network:
             nodes = matrix_nodes(where, len(ids), features, labels)
             weights: dict[str, Values] = {"weight": matrix.data}
             return Network(where, ids, entry_rows(matrix), matrix.indices, weights, nodes)
-        is_pairs = adjacency.ndim == 2 and 2 in adjacency.shape and adjacency.dtype.kind in "iu"
-        if sp.issparse(adjacency) or not is_pairs:
+        is_narrow = not sp.issparse(adjacency) and min(adjacency.shape, default=0) <= 4
+        is_pairs = is_narrow and 2 in adjacency.shape and adjacency.dtype.kind in "iu"
+        # A narrow or full array is more likely a list of edges, or features.
+        is_links = sp.issparse(adjacency) or two_kinds or not (is_narrow or adjacency.all())
+        if adjacency.ndim == 2 and is_links and not is_pairs:
+            _check_size(file, max(adjacency.shape), adjacency.size)
+            if features is not None or labels is not None:
+                raise InputError(
+                    f"{file} joins two kinds of node, and its features or labels could be of "
+                    "either. Save them apart, for --source-nodes or --target-nodes."
+                )
+            rows, columns = (np.arange(count) + (kind == "mtx") for count in adjacency.shape)
+            return network_of_matrix(where, adjacency, rows, columns, two_kinds=True)
+        if adjacency.ndim != 2 or not is_pairs:
             raise InputError(
                 f"{file} holds a matrix of shape {adjacency.shape}, which is neither a square "
-                "adjacency nor pairs of integers. If it holds features, give it to --nodes."
+                "adjacency nor pairs of integers. If it holds features, give it to --nodes. "
+                "If it links its rows to its columns, give --two-kinds."
             )
         count = None if features is None else features.shape[0]
         return network_of_pairs(where, adjacency, count, features, labels)

@@ -1,46 +1,29 @@
-"""NetworkX graphs, the file formats that NetworkX parses, and PyTorch Geometric data."""
+"""NetworkX graphs, and the file formats that NetworkX parses."""
 
 import io
 import re
+import warnings
 from typing import TYPE_CHECKING
 from xml.etree.ElementTree import ParseError
 
-import numpy as np
-
 from nodebits.errors import InputError
-from nodebits.graph.ids import node_ids
 from nodebits.io.reading.files import File
-from nodebits.io.reading.parsing.contents import Network, NodeValues, columns_of
-from nodebits.io.reading.parsing.matrices import network_of_pairs
+from nodebits.io.reading.parsing.contents import Network, network_of_records
+from nodebits.io.reading.parsing.graph_xml import plain_gexf, plain_graphml
 from nodebits.io.reading.read_options import ReadOptions
 
 if TYPE_CHECKING:
     import networkx as nx
 
-_DRAWING = {"viz", "graphics", "labelgraphics", "pos", "x", "y", "z", "shape_type", "spells"}
+_WRITTEN_BY_NETWORKX = re.compile(r'graph \[\n(  .*\n)*?  node \[\n    id 0\n    label "')
 
 
-def read_network_file(file: File, kind: str, options: ReadOptions) -> Network:
+def read_network_file(file: File, format_name: str, options: ReadOptions) -> Network:
     import networkx as nx
 
     try:
-        if kind == "gml":
-            with file.open_text(options.encoding) as stream:
-                # Repeated edges are refused unless the graph is declared a multigraph.
-                text = re.sub(r"\bmultigraph\s+\d", "", stream.read(), count=1)
-                network = nx.parse_gml(
-                    re.sub(r"\bgraph\s*\[", "graph [ multigraph 1", text, count=1), "id"
-                )
-        elif kind == "gexf":
-            # NetworkX knows versions up to 1.2, whose nodes and edges 1.3 keeps unchanged.
-            xml = re.sub(
-                rb"http://(www\.)?gexf\.net/1\.[23](?!draft)",
-                b"http://www.gexf.net/1.2draft",
-                file.seekable().read(),
-            )
-            network = nx.read_gexf(io.BytesIO(xml))
-        else:
-            network = nx.read_graphml(file.seekable(), force_multigraph=True)
+        with warnings.catch_warnings(action="ignore"):  # about ports and keys without a type
+            graph = _parse(file, format_name, options)
     except InputError:
         raise
     except RecursionError:
@@ -50,48 +33,49 @@ def read_network_file(file: File, kind: str, options: ReadOptions) -> Network:
         ParseError,
         AttributeError,
         LookupError,
+        RuntimeError,
+        SyntaxError,
         TypeError,
         ValueError,
     ) as error:
-        raise InputError(f"{file} is not a readable {kind.upper()} file: {error}") from error
-    return read_networkx(network, options, str(file), drawn=True)
+        raise InputError(f"{file} is not a readable {format_name.upper()} file: {error}") from error
+    network = read_networkx(graph, options, str(file))
+    network.usual_weight = "value" if format_name == "gml" and not options.old_rules else None
+    return network
 
 
-def read_networkx(
-    network: "nx.Graph", options: ReadOptions, where: str = "The graph", drawn: bool = False
-) -> Network:
-    ids = node_ids(list(network), len(network))
-    place = {node: row for row, node in enumerate(network)}
-    triples = list(network.edges(data=True))
-    sources, targets = (np.fromiter((place[t[end]] for t in triples), np.int32) for end in (0, 1))
-    defaults = network.graph.get("node_default", {})
-    records = [defaults | attributes for _, attributes in network.nodes(data=True)]
-    drawing = {key for record in records for key in record if str(key).lower() in _DRAWING}
-    if not drawn:  # in Python, x and y are more often features and labels
-        drawing -= {"x", "y", "z"}
-    drawing -= {*options.include, options.label}
-    records = [{k: v for k, v in record.items() if k not in drawing} for record in records]
-    nodes = NodeValues(where, ids, columns_of(records))
-    if drawing:
-        nodes.notes.append(f"Not used as features (drawing): {', '.join(sorted(drawing))}.")
-    edge_columns = columns_of(attributes for _, _, attributes in triples)
-    return Network(where, ids, sources, targets, edge_columns, nodes, not network.is_directed())
+def _parse(file: File, format_name: str, options: ReadOptions) -> "nx.Graph":
+    import networkx as nx
+
+    if format_name == "gexf":
+        return nx.read_gexf(io.BytesIO(plain_gexf(file.seekable().read(), options.old_rules)))
+    if format_name == "graphml":
+        xml = file.seekable().read()
+        xml = xml if options.old_rules else plain_graphml(xml)
+        return nx.read_graphml(io.BytesIO(xml), force_multigraph=True)
+    with file.open_text(options.encoding) as stream:
+        text = stream.read()
+    if format_name == "multiline_adjlist":
+        text = re.sub(r"np\.\w+\(([^()]*)\)", r"\1", text)
+        return nx.parse_multiline_adjlist(iter(text.splitlines()), create_using=nx.MultiDiGraph)
+    # Repeated edges are refused unless the graph is declared a multigraph.
+    declared = re.sub(r"\bmultigraph\s+\d", "", text, count=1)
+    graph = nx.parse_gml(re.sub(r"\bgraph\s*\[", "graph [ multigraph 1", declared, count=1), "id")
+    # NetworkX numbers the nodes as it writes them, and saves each one's id as its label.
+    labels = dict(graph.nodes(data="label"))
+    is_numbered = list(labels) == list(range(len(set(map(str, labels.values())))))
+    if options.old_rules or not is_numbered or not _WRITTEN_BY_NETWORKX.match(text):
+        return graph
+    return nx.relabel_nodes(graph, {node: graph.nodes[node].pop("label") for node in labels})
 
 
-def read_geometric(data: object) -> Network:
-    def array(name: str) -> np.ndarray | None:
-        tensor = getattr(data, name, None)
-        return None if tensor is None else tensor.detach().cpu().to_dense().numpy()
-
-    count = getattr(data, "num_nodes", 0)
-    pairs, labels, weights = map(array, ("edge_index", "y", "edge_weight"))
-    per_node = labels is not None and labels.ndim > 0 and len(labels) == count
-    network = network_of_pairs(
-        "The PyTorch Geometric data",
-        np.empty((2, 0), np.int64) if pairs is None else pairs,
-        count,
-        array("x"),
-        labels if per_node else None,
-    )
-    network.edge_columns = {} if weights is None else {"weight": weights}
+def read_networkx(graph: "nx.Graph", options: ReadOptions, file: str | None = None) -> Network:
+    node_defaults = graph.graph.get("node_default", {})
+    edge_defaults = {} if options.old_rules else graph.graph.get("edge_default", {})
+    nodes = {node: node_defaults | attributes for node, attributes in graph.nodes(data=True)}
+    edges = list(graph.edges(data=True))
+    if edge_defaults:
+        edges = [(source, target, edge_defaults | given) for source, target, given in edges]
+    network = network_of_records(file or "The graph", nodes, edges, options, file is not None)
+    network.symmetric = not graph.is_directed()
     return network

@@ -13,8 +13,16 @@ from nodebits.errors import InputError
 from nodebits.graph.ids import as_integer, is_integer_sql
 from nodebits.io.reading.column_names import is_own_header
 from nodebits.io.reading.files import File
-from nodebits.io.reading.parsing.layout import MAX_LINE_LENGTH, Layout, find_layout, is_comment
+from nodebits.io.reading.parsing.layout import (
+    MAX_LINE_LENGTH,
+    Layout,
+    find_layout,
+    is_comment,
+    without_remark,
+)
+from nodebits.io.reading.parsing.neo4j_headers import apply_declared_types
 from nodebits.io.reading.parsing.raw_table import RawTable
+from nodebits.io.reading.parsing.sheets import open_sheet
 from nodebits.io.reading.parsing.values import Spelling, decimal_mark
 from nodebits.io.reading.read_options import ReadOptions
 from nodebits.io.reading.remembered import TableMemory
@@ -25,6 +33,9 @@ _HEAD_LINES, _HEAD_CHARACTERS = 500, 300_000
 _WIDE = 100  # columns; a table this wide was written by a program
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?|")
 _MOST_ID_COLUMNS = 3
+_IS_NO_COMMENT = r"""CASE WHEN ascii(line) > 37 THEN true
+    ELSE NOT regexp_matches(line, '^\s*[#%]([\s#%=-]|$)') END"""
+_WITHOUT_REMARK = r"if(contains(line, '#'), regexp_replace(line, '\s#(\s.*)?$', ''), line)"
 _FAULT = re.compile(r"Error on Line: (\d+)\n(?:Original Line:\s*(.*))?")
 _READ_CSV = """read_csv($path, auto_detect = false, header = false, columns = $columns,
     delim = $separator, quote = $quote, escape = $quote, comment = '', new_line = '\\n',
@@ -69,28 +80,29 @@ class TextTable(RawTable):
         options: ReadOptions,
         is_header: Callable[[list[str]], bool],
         header: bool | None,
+        is_sheet: bool = False,
     ) -> None:
         self.copy = database.folder / "table.txt"
-        with file.open_text(options.encoding) as text:  # only once, since it may be a pipe
+        with open_sheet(file) if is_sheet else file.open_text(options.encoding) as text:
             head = _read_head(text, file, options.encoding)
-            self.layout = layout = find_layout(head, is_header, header, str(file))
+            self.layout = layout = find_layout(
+                head, is_header, header, str(file), "," if is_sheet else None
+            )
             with self.copy.open("w", encoding="utf-8", newline="") as copy:
                 copy.writelines(["\n"] * layout.skipped_lines + head[layout.skipped_lines :])
                 shutil.copyfileobj(text, copy, 2**20)
-        widths = list(map(len, layout.rows))
-        width = len(layout.names) if layout.names else max(set(widths), key=widths.count)
-        self.is_ragged = layout.separator is None and any(w != width for w in widths)
-        names = layout.names or [f"column_{place + 1}" for place in range(width)]
-        if layout.names and widths and set(widths) == {width + 1} and layout.separator != ",":
-            names = ["", *names]  # R leaves the row names' column without a name
+        self.first_lines = head
         cells = itertools.chain.from_iterable(row[:50] for row in layout.rows)
-        self._stated_decimal = options.decimal
+        self._stated_decimal = "." if is_sheet else options.decimal
         decimal = (
             options.decimal or decimal_mark(cells) or ("." if layout.separator == "," else None)
         )
-        self.is_own = is_own_header(layout.names or [])
+        self._is_own = is_own_header(layout.names or [])
+        self.exact_ids = self._is_own or layout.names == ["id"]
         self.has_header = layout.names is not None
-        super().__init__(database, names, Spelling(str(file), decimal, options.date_format))
+        super().__init__(database, [], Spelling(str(file), decimal, options.date_format))
+        self.number_columns()
+        self._arrays = {} if options.old_rules else apply_declared_types(self)
         above = head[: layout.skipped_lines - bool(layout.names)]
         if title := [
             line.strip() for line in above if re.search(r"\w", line) and not is_comment(line)
@@ -98,6 +110,16 @@ class TextTable(RawTable):
             self.notes.append(
                 f"Skipped {len(title)} title lines of {file}, from {title[0][:40]!r}."
             )
+
+    def number_columns(self) -> None:
+        """Take the header's names, or else number as many columns as most rows have."""
+        layout, widths = self.layout, list(map(len, self.layout.rows))
+        width = len(layout.names) if layout.names else max(set(widths), key=widths.count)
+        self.is_ragged = layout.separator is None and any(w != width for w in widths)
+        self.names = list(layout.names or (f"column_{place + 1}" for place in range(width)))
+        if layout.names and widths and set(widths) == {width + 1} and layout.separator != ",":
+            self.names.insert(0, "")  # R leaves the row names' column without a name
+            self.is_ragged = False
 
     def recall(self, memory: TableMemory) -> None:
         super().recall(memory)
@@ -120,7 +142,7 @@ class TextTable(RawTable):
         ):
             for place in set(wanted) - set(texts):
                 cells = {row[place] for row in self.layout.rows if place < len(row)}
-                is_text = self.spelling.form(self.names[place]) in ("text", "tokens")
+                is_text = self.spelling.form(self.names[place]) == "text" or place in self._arrays
                 if not is_text and all(map(_PLAIN_NUMBER.fullmatch, cells)):
                     self.types[place] = "DOUBLE"
         for place in texts[:_MOST_ID_COLUMNS]:
@@ -199,7 +221,7 @@ class TextTable(RawTable):
             f"CREATE OR REPLACE TABLE data AS SELECT {', '.join(read)} FROM {_READ_CSV}",
             columns,
             self.layout.separator or "",
-            '"',
+            "" if self.layout.separator == "::" else '"',
         )
         # Rows of bare separators, and the header again where files were joined end to end.
         first = next((place for place in wanted if self.types[place] == "VARCHAR"), wanted[0])
@@ -211,7 +233,9 @@ class TextTable(RawTable):
             names = {f"n{place}": self.names[place] for place in wanted[:3]}
             repeated = " AND ".join(f"c{key[1:]}::VARCHAR = ${key}" for key in names)
         self.database.run(f"DELETE FROM data WHERE ({empty}) OR ({repeated})", **names)
-        if self.is_own:
+        for place in set(wanted) & set(self._arrays):
+            self.database.run(f"UPDATE data SET c{place} = {self._arrays[place]}")
+        if self._is_own:
             for place in wanted:
                 self._unescape(place)
 
@@ -225,18 +249,27 @@ class TextTable(RawTable):
                 query = f"UPDATE data SET {cell} = {cell}[2:] WHERE {cell} IN (FROM unnest($cells))"
                 self.database.run(query, cells=escaped)
 
+    def load_raw_lines(self) -> None:
+        """``raw(line)``: each line that is no comment."""
+        query = f"CREATE TABLE raw AS SELECT line FROM {_READ_CSV} WHERE {_IS_NO_COMMENT}"
+        self._read(query, {"line": "VARCHAR"}, "\x1f", "")
+
+    def line_number(self, words: list[str]) -> int:
+        """That of the first line with these words, for a message."""
+        with self.copy.open(encoding="utf-8") as lines:
+            found = (n for n, line in enumerate(lines, 1) if without_remark(line.split()) == words)
+            return next(found, 0)
+
     def load_lines(self) -> None:
-        """``lines(words)``: each line that is no comment, split at white space or the separator."""
-        self._read(
-            f"CREATE TABLE raw AS SELECT line FROM {_READ_CSV}", {"line": "VARCHAR"}, "\x1f", ""
-        )
+        """``lines(words)``: each line, split at white space or the separator, less any remark."""
+        self.load_raw_lines()
+        line = "line" if self.rest_of_line else _WITHOUT_REMARK
         self.database.run(
-            """CREATE TABLE lines AS SELECT words FROM (
+            f"""CREATE TABLE lines AS SELECT words FROM (
                 SELECT list_filter(
-                    string_split(replace(replace(line, chr(9), ' '), $also, ' '), ' '),
+                    string_split(replace(replace({line}, chr(9), ' '), $also, ' '), ' '),
                     lambda word: word != '') AS words
-                FROM raw WHERE CASE WHEN ascii(line) > 37 THEN true
-                    ELSE NOT regexp_matches(line, '^\\s*[#%]([\\s#%=-]|$)') END
+                FROM raw
             ) WHERE len(words) > 0""",
             also=self.layout.separator or " ",
         )
@@ -252,8 +285,9 @@ class TextTable(RawTable):
             f"SELECT words FROM lines WHERE len(words) != {width}"
         ).fetchone():
             raise InputError(
-                f"{self.where}: the line {' '.join(odd[0])[:80]!r} has {len(odd[0])} values, where "
-                f"{width} were expected. For an adjacency list, give --format adjlist."
+                f"{self.where}: line {self.line_number(odd[0]):,}, {' '.join(odd[0])[:80]!r}, has "
+                f"{len(odd[0])} values, where {width} were expected. "
+                "For an adjacency list, give --format adjlist."
             )
         selected = ", ".join(f"{cell} AS c{place}" for place, cell in cells.items())
         self.database.run(f"CREATE TABLE data AS SELECT {selected} FROM lines")

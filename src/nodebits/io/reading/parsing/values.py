@@ -14,7 +14,7 @@ import numpy as np
 
 from nodebits.errors import InputError
 from nodebits.graph.filters import BOOLEANS, seconds
-from nodebits.graph.ids import as_text, is_blank, object_array
+from nodebits.graph.ids import as_integer, as_text, is_blank, object_array
 from nodebits.graph.table import Column, Tokens
 from nodebits.io.reading.parsing.lists import deciding_lists, type_lists
 from nodebits.io.reading.remembered import Form
@@ -232,6 +232,22 @@ def _typed_lists(lists: Sequence[object], name: str, spelling: Spelling) -> Colu
     column = type_lists(lists, name, spelling.where, spelling.form(name))
     spelling.settle(name, "tokens" if isinstance(column, Tokens) else "vectors")
     return column
+
+
+def numbers_if_all(cells: np.ndarray, name: str, spelling: Spelling) -> np.ndarray:
+    """Cells kept as written, as Python numbers if every filled one is a plain number."""
+    texts = list(dict.fromkeys(str(cell) for cell in cells if cell is not None))
+    are_plain = all(re.fullmatch(r"[-+\d.,eE]+", text) for text in texts)
+    if are_plain and all(as_integer(text) is not None for text in texts):
+        return cells
+    numbers = (
+        _numbers(texts, name, spelling) if are_plain and spelling.form(name) != "text" else None
+    )
+    if numbers is None:
+        spelling.settle(name, "text")
+        return cells
+    number_of = dict(zip(texts, numbers, strict=True))
+    return object_array(None if cell is None else number_of[str(cell)] for cell in cells)
 
 
 def deciding_texts(cells: np.ndarray, spelling: Spelling) -> list[str]:
