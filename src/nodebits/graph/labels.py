@@ -1,12 +1,13 @@
 """Node labels: one class a node, or a 0/1 matrix. None, NaN or a blank means unlabelled."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from nodebits.errors import InputError
-from nodebits.graph.ids import as_ids, distinct_values, is_blank
+from nodebits.graph.ids import IdIndex, as_ids, distinct_values, is_blank
 
 
 def as_labels(labels: Any, count: int) -> np.ndarray:
@@ -24,7 +25,10 @@ def as_labels(labels: Any, count: int) -> np.ndarray:
     elif array.dtype.kind not in "biuf":
         distinct, places = distinct_values(array)
         known = ~np.fromiter(map(is_blank, distinct), bool, len(distinct))
-        values = as_ids(distinct[known])
+        given = distinct[known]
+        if all(isinstance(value, Real) for value in given) and any(value % 1 for value in given):
+            return np.where(known, distinct, np.nan).astype(np.float64)[places]
+        values = as_ids(given)
         if known.all():
             return values[places]
         distinct[known], distinct[~known] = values, None
@@ -76,3 +80,31 @@ def mark_unlabelled(y: Any, count: int) -> np.ndarray | None:
     ):
         return labels
     return np.where(labels == -1, np.nan, labels)
+
+
+def labels_by_id(y: Any, ids: np.ndarray) -> Any:
+    """A pandas Series or frame in the order of ``ids``, by its index. Anything else as it is.
+
+    A node that the index lacks is unlabelled. An index of mere row numbers gives positions,
+    unless those numbers are the ids.
+    """
+    if not hasattr(y, "reset_index"):
+        return y
+    given = as_ids(y.index.to_flat_index())
+    rows = IdIndex(given).find(ids)
+    is_row_numbers = given.dtype != object and np.array_equal(given, np.arange(len(given)))
+    if is_row_numbers and len(given) == len(ids) and rows.min() < 0:
+        return y
+    if not y.index.is_unique:
+        raise InputError(
+            f"The labels' index has the id {y.index[y.index.duplicated()][0]!r} twice."
+        )
+    strangers = given[IdIndex(ids).find(given) < 0]
+    # Numbers that only partly match may be the shuffled numbers of rows.
+    if len(strangers) and (rows.max() < 0 or (given.dtype != object and rows.min() < 0)):
+        raise InputError(
+            f"The labels' index has {strangers.tolist()[0]!r}, and the graph's ids look like "
+            f"{ids[:1].tolist()[0]!r}. Index the labels by id, or give an array in the order of "
+            "graph.ids."
+        )
+    return y.reset_index(drop=True).reindex(rows)
