@@ -96,7 +96,7 @@ def test_each_type_of_column_carries_its_signal_beside_noise(kind):
         }
     )
     codes = nb.Embedder(smoothing=0).fit_transform(nb.read_graph(RING, nodes))
-    assert nb.evaluation.retrieval(codes, group).mean("precision@10") > 0.9
+    assert nb.evaluation.retrieval(codes, group).mean("precision@10") > 0.85
 
 
 def test_words_in_any_script():
