@@ -1,0 +1,127 @@
+"""The row-wise steps that train codes for links. docs/recommendations.md gives the loss."""
+
+import numpy as np
+
+from nodebits.kernels.bit_words import add_where_set, decay, decay_step, popcount, positive_bits
+from nodebits.kernels.compiler import float_kernel, inlined
+from nodebits.kernels.randomness import next_state, seeded, uniform
+
+RIVALS = 512
+"""How many random nodes a node is compared with in a step."""
+_DRAWS = 16  # how many of them are drawn, by their softmax shares, to push it away
+_SHARPNESS = np.float32(1.5)
+
+
+@inlined
+def _inverse_size(vector: np.ndarray) -> np.float32:
+    """One over the root mean square, or 0 for a row of zeros."""
+    squares = np.float32(0)
+    for column in range(len(vector)):
+        squares += vector[column] * vector[column]
+    return np.float32(1 / np.sqrt(squares / len(vector)) if squares > 1e-30 else 0)
+
+
+@float_kernel
+def noisy_signs(vectors: np.ndarray, nodes: np.ndarray, noise: np.ndarray, seed: int) -> np.ndarray:
+    """As words, the signs of each vector at root mean square 1 plus a random row of ``noise``."""
+    words = np.empty((len(vectors), -(-vectors.shape[1] // 64)), np.int64)
+    shaken = np.zeros(64 * words.shape[1], np.float32)
+    for row in range(len(vectors)):
+        vector, added = vectors[row], noise[int(uniform(seeded(seed, nodes[row])) * len(noise))]
+        scale = _inverse_size(vector)
+        for column in range(len(vector)):
+            shaken[column] = vector[column] * scale + added[column]
+        for word in range(words.shape[1]):
+            words[row, word] = positive_bits(shaken, 64 * word)
+    return words
+
+
+@inlined
+def _draw_rivals(shares: np.ndarray, chance: np.float32, drawn: np.ndarray) -> None:
+    """Draw one rival from each of ``_DRAWS`` interleaved groups, in proportion to its share.
+
+    ``shares`` is left holding running sums, whose last ``_DRAWS`` are the groups' totals.
+    """
+    for place in range(_DRAWS, RIVALS):
+        shares[place] += shares[place - _DRAWS]
+    totals = shares[RIVALS - _DRAWS :]
+    for group in range(_DRAWS):
+        drawn[group] = group
+    for first in range(0, RIVALS - _DRAWS, _DRAWS):
+        sums = shares[first : first + _DRAWS]
+        for group in range(_DRAWS):
+            drawn[group] += np.int32(_DRAWS * (sums[group] < totals[group] * chance))
+
+
+@float_kernel
+def softmax_gradient(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    pulls: np.ndarray,
+    vectors: np.ndarray,
+    nodes: np.ndarray,
+    kinds: np.ndarray,
+    words: np.ndarray,
+    pool_nodes: np.ndarray,
+    pool_words: np.ndarray,
+    rate: float,
+    seed: int,
+    out: np.ndarray,
+) -> None:
+    """Each row's gradient: the softmax mean of its rivals' bits, less its neighbours' mean bits.
+
+    A rival at Hamming distance h has the share ``exp(-rate h)``. Rivals are a random run of
+    ``pool_nodes[kind]``, whose codes are ``pool_words[kind]``, laid out as (word, place).
+    The gradient passes through the sign as if that had the slope ``1 / (1 + 1.5 z^2)^2``.
+    """
+    width, step = vectors.shape[1], decay_step(rate)
+    distances, shares = np.empty(RIVALS, np.int32), np.empty(RIVALS, np.float32)
+    drawn, total = np.empty(_DRAWS, np.int32), np.empty(64 * words.shape[1], np.float32)
+    for row in range(len(out)):
+        node, kind, state = np.int32(nodes[row]), kinds[row], seeded(seed, nodes[row])
+        first = int(uniform(state) * (pool_nodes.shape[1] - RIVALS))
+        distances[:] = 0
+        for word in range(words.shape[1]):
+            own, others = words[node, word], pool_words[kind, word, first : first + RIVALS]
+            for place in range(RIVALS):
+                distances[place] += np.int32(popcount(others[place] ^ own))
+        rivals = pool_nodes[kind, first : first + RIVALS]
+        for place in range(RIVALS):
+            shares[place] = decay(distances[place], step) * np.float32(rivals[place] != node)
+        _draw_rivals(shares, np.float32(uniform(next_state(state))), drawn)
+
+        total[:], mass = 0, np.float32(0)
+        for entry in range(indptr[row], indptr[row + 1]):
+            mass += pulls[entry]
+            for word in range(words.shape[1]):
+                add_where_set(total, 64 * word, words[indices[entry], word], -pulls[entry])
+        totals = shares[RIVALS - _DRAWS :]
+        per_share = mass / max(totals.sum(), np.float32(1e-25))
+        for group in range(_DRAWS):
+            for word in range(words.shape[1]):
+                rival = pool_words[kind, word, first + drawn[group]]
+                add_where_set(total, 64 * word, rival, totals[group] * per_share)
+
+        vector, along = vectors[row], np.float32(0)
+        scale = _inverse_size(vector)
+        for column in range(width):
+            value = vector[column] * scale
+            flatness = np.float32(1) + _SHARPNESS * value * value
+            total[column] /= flatness * flatness
+            along += total[column] * value
+        along *= scale / np.float32(width)  # a vector's length does not change its code
+        for column in range(width):
+            out[row, column] = (total[column] - along * vector[column]) * scale
+
+
+@float_kernel
+def descend(
+    values: np.ndarray, gradients: np.ndarray, lengths: np.ndarray, kept: float, out: np.ndarray
+) -> None:
+    """Shrink each row to the share ``kept``, and move it by its length against its gradient."""
+    for row in range(len(values)):
+        scale = lengths[row] * _inverse_size(gradients[row])
+        for column in range(values.shape[1]):
+            out[row, column] = (
+                np.float32(kept) * values[row, column] - scale * gradients[row, column]
+            )
