@@ -4,7 +4,6 @@ import scipy.sparse as sp
 
 import nodebits as nb
 from nodebits.evaluation import classification, link_prediction, retrieval
-from nodebits.models.links import link_training
 
 
 def score(codes, labels):
@@ -117,28 +116,6 @@ def test_reranking_recovers_the_float_neighbours(word_graph):
     assert recall(model.rerank(codes.neighbors(k=200))) > recall(codes.neighbors(k=10)) + 0.2
     assert recall(model.rerank(codes.neighbors(k=1299))) > 0.999
     assert np.mean((np.asarray(model.vectors()) > 0) == (np.asarray(codes) > 0)) > 0.999
-
-
-def test_the_link_gradient_matches_finite_differences():
-    rng = np.random.default_rng(0)
-    inputs, pairs = rng.standard_normal((12, 5)), rng.integers(12, size=(9, 2))
-    truth, point = rng.integers(2, size=9), rng.standard_normal(5 * 4 + 2)
-
-    def loss(point):
-        mapped = inputs @ point[:-2].reshape(5, 4)
-        soft = np.tanh(
-            link_training.SHARPNESS
-            * mapped
-            / np.sqrt(np.square(mapped).mean(axis=1, keepdims=True))
-        )
-        odds = point[-2] * (soft[pairs[:, 0]] * soft[pairs[:, 1]]).mean(axis=1) - point[-1]
-        return np.sum(np.logaddexp(0, odds) - truth * odds)
-
-    expected = [
-        (loss(point + step) - loss(point - step)) / 2e-6 for step in 1e-6 * np.eye(len(point))
-    ]
-    actual = link_training.pair_gradient(inputs, point[:-2].reshape(5, 4), point[-2:], pairs, truth)
-    np.testing.assert_allclose(actual, expected, atol=1e-4)
 
 
 def test_recommendations_leave_out_the_node_and_its_edges(word_graph):

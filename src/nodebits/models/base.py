@@ -24,6 +24,7 @@ from nodebits.runtime.threads import single_threaded_blas
 from nodebits.search.searcher import Searcher
 
 if TYPE_CHECKING:
+    from nodebits.search.ranker import Ranker
     from nodebits.search.reasons import Reasons
 
 EDITING = threading.RLock()
@@ -54,6 +55,8 @@ class Estimator(BaseEstimator):
     collection_: Collection
     summary_: list[str]
     """What the method made of the features, and what it chose."""
+    ranker_: "Ranker | None" = None
+    """The second stage of ``links``, in a model that was fitted for them."""
     origin_: Origin | None = None
     """The file that a loaded model's arrays are in."""
 
@@ -86,7 +89,7 @@ class Estimator(BaseEstimator):
     def searcher(self) -> Searcher:
         """Answers from the model as it is now, whatever is edited later."""
         self._check_fitted()
-        return Searcher(self.collection_, self._encoder)
+        return Searcher(self.collection_, self._encoder, lambda: self.ranker_)
 
     def where(self, *rules: str, kind: str | None = None) -> np.ndarray:
         """A mask for ``allowed``: the nodes that pass rules such as "country=US", of a kind."""
@@ -119,11 +122,26 @@ class Estimator(BaseEstimator):
         return searcher.answer(finder, ids, why)
 
     def links(
-        self, ids: Ids | None = None, k: int = 10, *, allowed: Ids | None = None, why: bool = False
+        self,
+        ids: Ids | None = None,
+        k: int = 10,
+        *,
+        allowed: Ids | None = None,
+        rerank: bool = True,
+        why: bool = False,
     ) -> Hits:
-        """The k nearest nodes that one node, several or every node is not yet linked to."""
+        """The k likeliest new links of one node, several or every node.
+
+        With ``rerank=False``, a model for links ranks by its codes alone, as other models do.
+        """
         searcher = self.searcher()
-        return searcher.answer(searcher.link_finder(k, allowed), ids, why)
+        return searcher.answer(searcher.link_finder(k, allowed, rerank), ids, why)
+
+    def basket(
+        self, ids: Ids, k: int = 10, *, allowed: Ids | None = None, rerank: bool = True
+    ) -> Hits:
+        """The links of a visitor who is linked to these nodes. With none, the most popular."""
+        return self.searcher().basket(ids, k, allowed, rerank)
 
     def why(self, first: NodeId, second: NodeId) -> "Reasons":
         """The links, words and values that two nodes share, of those that the codes used."""

@@ -1,7 +1,7 @@
 """Models whose encoder also serves other graphs, and nodes that arrive after fitting."""
 
 from dataclasses import dataclass, field
-from typing import ClassVar, Protocol, Self
+from typing import TYPE_CHECKING, ClassVar, Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,6 +20,9 @@ from nodebits.runtime.aliases import Ids
 from nodebits.runtime.node_bytes import FeatureWidth, NodeBytes
 from nodebits.runtime.threads import single_threaded_blas
 
+if TYPE_CHECKING:
+    from nodebits.search.ranker import Ranker
+
 Settings = dict[str, float]
 
 
@@ -31,6 +34,7 @@ class Fitted:
     summary: list[str]
     choices: dict[str, object] = field(default_factory=dict)
     """What was measured and chosen."""
+    ranker: "Ranker | None" = None
 
 
 class Recipe(Protocol):
@@ -63,6 +67,7 @@ class InductiveModel(Model):
     ) -> tuple[Collection, list[str]]:
         fitted = self._learn(graph, y, rng)
         encoder = self.encoder_ = fitted.encoder
+        self.ranker_ = fitted.ranker
         nodes = Collection.of_graph(graph, encoder.codec, fitted.encoded, encoder.single_names)
         return nodes, fitted.summary
 

@@ -18,6 +18,7 @@ from nodebits.search.searcher import Searcher
 if TYPE_CHECKING:
     from nodebits.models.base import Estimator
     from nodebits.models.predictor.estimator import Predictor
+    from nodebits.search.ranker import Ranker
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,18 @@ class SavedModel:
         return self.nodes.embedding
 
     def searcher(self) -> Searcher:
-        return Searcher(self.nodes, lambda: self.model.searcher().get_encoder())
+        return Searcher(
+            self.nodes, lambda: self.model.searcher().get_encoder(), lambda: self.ranker
+        )
+
+    @cached_property
+    def ranker(self) -> "Ranker | None":
+        """A copy, so that it does not keep the file open."""
+        if "ranker" not in self.archive:
+            return None
+        from nodebits.search import ranker  # noqa: F401 (it registers the saved tags)
+
+        return copy.deepcopy(self.archive.read("ranker"))
 
     @cached_property
     def model(self) -> "Estimator":
@@ -91,6 +103,7 @@ class SavedModel:
             for key, value in self.archive.read("fitted").items():
                 setattr(model, model.saved_fields[key], value)
         model.collection_, model.summary_ = self.nodes, self.summary
+        model.ranker_ = self.ranker
         model.origin_ = self.origin(self.nodes, is_mapped=True)
 
     def origin(self, nodes: Collection, is_mapped: bool) -> Origin:

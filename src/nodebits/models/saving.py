@@ -57,7 +57,8 @@ def _parts(model: "Estimator", contents: Contents) -> dict[str, object]:
     elif contents == "serving":
         nodes = nodes.for_serving()
         fitted |= {"encoder": None} if "encoder" in fitted else {}
-    return {"about": _about(model), "fitted": fitted, "nodes": base_part(nodes)}
+    parts: dict[str, object] = {"about": _about(model), "fitted": fitted, "nodes": base_part(nodes)}
+    return parts if model.ranker_ is None else parts | {"ranker": model.ranker_}
 
 
 def _is_own_file(model: "Estimator", path: Path) -> bool:

@@ -1,8 +1,9 @@
 """Answers questions about a collection, for Python and the command line alike."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,6 +20,9 @@ from nodebits.runtime.threads import single_threaded_blas
 from nodebits.search.grouping import hits_by_kind
 from nodebits.search.selection import matching_nodes
 
+if TYPE_CHECKING:
+    from nodebits.search.ranker import Ranker
+
 Finder = Callable[[np.ndarray], Hits]
 """The results for some rows."""
 
@@ -30,6 +34,7 @@ class Searcher:
     nodes: Collection
     get_encoder: Callable[[], Encoder | None]
     """Called only to rerank or explain, since opening an encoder is slower than most searches."""
+    get_ranker: Callable[[], "Ranker | None"]
 
     def rows(self, ids: Ids | None) -> np.ndarray:
         """The rows of one node, of several, or of all for None. A name serves as an id does."""
@@ -108,10 +113,20 @@ class Searcher:
             codes.ids, inside.rows[others], inside.distances[others], inside.queries
         )
 
-    def link_finder(self, k: int = 10, allowed: Ids | None = None) -> Finder:
-        from nodebits.search.recommend import recommend_links
+    def link_finder(self, k: int = 10, allowed: Ids | None = None, rerank: bool = True) -> Finder:
+        from nodebits.search.recommend import Recommender
 
-        return partial(recommend_links, self.nodes.graph, self.nodes.embedding, k, allowed)
+        return Recommender.of(self.nodes, self.get_ranker(), k, allowed, rerank).links
+
+    def basket(
+        self, ids: Ids, k: int = 10, allowed: Ids | None = None, rerank: bool = True
+    ) -> Hits:
+        """Links for a visitor who is linked to these nodes."""
+        from nodebits.search.recommend import Recommender
+
+        codes = self.nodes.embedding
+        recommender = Recommender.of(self.nodes, self.get_ranker(), k, allowed, rerank)
+        return replace(recommender.basket(codes.rows(ids)), directory=codes.directory)
 
     def vectors(self, rows: np.ndarray) -> Embedding:
         """The float vectors that the codes in these rows were cut from."""

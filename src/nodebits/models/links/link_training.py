@@ -1,175 +1,230 @@
-"""Trains the linear map whose signs predict missing edges.
+"""Trains a free vector for each node, so that the signs of their smoothed forms rank its edges.
 
-An edge that features were propagated over is easy to recognise and teaches nothing about
-missing ones. So the map is trained on views of the graph, and only on the edges each view hides.
+With S the random walk, E the free vectors and T = (1 + S) / 2, a node's *message* is its row of
+M = T T E, and its bits are the signs of its row of S M. Each step is a few hops and a pass over
+the rows, which needs only the other nodes' bits.
 """
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
-from scipy.special import expit
+import scipy.sparse as sp
 
-from nodebits.features.algebra import eigen, gram, random_frame
-from nodebits.features.propagation import HopMix, neighbour_counts
-from nodebits.features.source import Source
-from nodebits.graph.core import Graph
-from nodebits.graph.splits import edge_pairs, kind_numbers, random_pairs, without_pairs
-from nodebits.models.pipeline import reproject
-from nodebits.models.quantisers import DEGREE_COLUMNS, LinkQuantiser, link_inputs
+from nodebits.features.algebra import eigen, gram
+from nodebits.features.propagation import Walk
+from nodebits.graph.adjacency import Adjacency, edge_store
+from nodebits.graph.csr import entry_rows
+from nodebits.kernels.dense import unit_rows
+from nodebits.kernels.link_descent import RIVALS, descend, noisy_signs, softmax_gradient
 from nodebits.runtime import progress
-from nodebits.runtime.blocks import map_rows, sample_rows, sum_rows
+from nodebits.runtime.aliases import Array
+from nodebits.runtime.blocks import map_rows, sample_rows
+from nodebits.runtime.row_stores import Broadcast
+from nodebits.runtime.rows import BLOCK_ROWS, aligned_empty, row_blocks
+from nodebits.runtime.shards import cut_like, gather_rows, map_shards
+from nodebits.runtime.threads import run_tasks
 
-SHARPNESS = 2
-_VIEWS, _HIDDEN_SHARE = 4, 0.25
-_STEPS, _BATCH = 100, 2048
-_GAIN_RATE, _ENTRY_RATE, _LINK_RATE = 0.05, 0.02, 0.1
-_STRUCTURE_GAIN, _DEGREE_GAIN = 0.7, 0.1  # at the start, beside 1 for features
-_MOST_EDGES = 2**16
-_MOST_RANDOM_PAIRS = 2**15
+TEMPERATURE = 0.1
+RATE, DECAY = 0.35, 0.5
+NOISE = 0.3  # shaking the bits keeps them from learning single edges by heart
+RIVAL_POWER = 0.5  # rivals are drawn by this power of their degree
+PULL_POWER = 0.3  # an edge counts less by this power of the degree of the end that asks
+START_SIZE, START_NOISE, START_ATTRIBUTES = 1.4, 0.4, 2.0
+_START_ROUNDS, _WHITENING_ROWS, _POOL, _NOISE_ROWS = 4, 2**14, 2**15, 1024
 
 
 @dataclass(frozen=True)
-class _Examples:
-    inputs: np.ndarray
-    linked: np.ndarray
-    """Pairs of rows of ``inputs``."""
-    random: np.ndarray
+class Sides:
+    """Which kinds of node are ranked for which."""
+
+    numbers: np.ndarray
+    """Each node's kind."""
+    is_rival: np.ndarray
+    """(kinds, kinds): whether the first has edges to the second."""
+    asks: np.ndarray
+    """For each kind, whether recommendations are mainly for it."""
 
 
-def _examples(
-    graph: Graph,
-    sources: list[Source],
-    projected: np.ndarray,
-    mix: HopMix,
-    widths: list[int],
-    rng: np.random.Generator,
-) -> _Examples:
-    pairs = edge_pairs(graph.undirected())
-    size = min(max(int(_HIDDEN_SHARE * len(pairs)), 1), _MOST_EDGES)
-    views = min(_VIEWS, _MOST_EDGES // size, len(pairs))
-    hidden = pairs[rng.choice(len(pairs), views * size, replace=False)]
-    kinds, linked, random = kind_numbers(graph.kinds), [], []
-    inputs: list[np.ndarray] = []
-    for edges in np.split(hidden, views):
-        view = without_pairs(graph, edges)
-        mixed, _ = mix.apply(view, reproject(sources, view, projected))
-        others = random_pairs(graph.node_count, _MOST_RANDOM_PAIRS // views, kinds, rng)
-        rows, places = np.unique(np.concatenate([edges, others]), return_inverse=True)
-        places = places.reshape(-1, 2) + sum(map(len, inputs))
-        inputs.append(
-            map_rows(partial(link_inputs, widths=widths), mixed[rows], neighbour_counts(view)[rows])
-        )
-        linked.append(places[: len(edges)])
-        random.append(places[len(edges) :])
-    return _Examples(*map(np.concatenate, (inputs, linked, random)))
+def strengths(adjacency: Adjacency) -> np.ndarray:
+    """The sum of each node's weights."""
+    return gather_rows(map_shards(_row_sums, adjacency))
 
 
-def _starting_map(
-    inputs: np.ndarray,
-    widths: list[int],
-    structural: list[bool],
-    dimensions: int,
-    rng: np.random.Generator,
-) -> np.ndarray:
-    """Random hyperplanes that favour strong features, and one direction for degree."""
-    parts = []
-    for group, is_structure in zip(np.hsplit(inputs, np.cumsum(widths)), structural, strict=False):
-        variances, directions = eigen(gram(np.ascontiguousarray(group)))
-        variances = np.maximum(variances, 1e-12) / len(group)
-        scales = np.ones_like(variances) if is_structure else np.sqrt(variances)
-        scales /= np.sqrt(scales**2 @ variances)
-        size = max(len(scales), dimensions)
-        parts.append(
-            directions * scales @ random_frame(size, dimensions, rng)[: len(scales)] * np.sqrt(size)
-        )
-    popular = np.tile(rng.choice([-1, 1], dimensions), (DEGREE_COLUMNS, 1))
-    return np.vstack([*parts, popular, np.zeros(dimensions)]).astype(np.float32)
+def _row_sums(matrix: sp.csr_array) -> np.ndarray:
+    return matrix @ np.ones(matrix.shape[1], np.float32)
 
 
-def pair_gradient(
-    inputs: np.ndarray, matrix: np.ndarray, link: np.ndarray, pairs: np.ndarray, truth: np.ndarray
-) -> np.ndarray:
-    """The logistic loss's gradient for some pairs: the matrix's entries, then the two of ``link``.
+@dataclass(frozen=True, eq=False)
+class Trainer:
+    adjacency: Adjacency
+    """Symmetric, with weights near 1."""
+    sides: Sides
+    rng: np.random.Generator
 
-    With h the mapped inputs at root-mean-square 1 and t = tanh(sharpness h) standing in for the
-    bits, a pair's log-odds of being linked are ``link[0] * mean(t t') - link[1]``.
-    """
-    rows, sharpness = inputs[pairs.T.ravel()], np.float32(SHARPNESS)
-    mapped = rows @ matrix
-    inverse = (
-        1
-        / np.sqrt(np.einsum("ij,ij->i", mapped, mapped) / mapped.shape[1] + np.float32(1e-6))[
-            :, None
+    @cached_property
+    def degrees(self) -> np.ndarray:
+        return strengths(self.adjacency)
+
+    @cached_property
+    def _nodes(self) -> Array:
+        return cut_like(np.arange(len(self.degrees)), self.adjacency)
+
+    @cached_property
+    def _sizes(self) -> Array:
+        """The size that suits each free vector, since a hub's is counted in many means."""
+        return cut_like((self.degrees + np.float32(1)) ** np.float32(-0.5), self.adjacency)
+
+    def messages(self, free: Array) -> Array:
+        walk = Walk(self.adjacency)
+        return walk.hop(walk.hop(free, added_share=0.5), added_share=0.5)
+
+    def start(self, width: int, attributes: Array | None) -> Array:
+        """Near the walk's leading eigenvectors, by subspace iteration, plus the attributes."""
+        walk, noise = Walk(self.adjacency), self._noise(width)
+        values = map_rows(partial(_random_rows, noise, self._seed()), self._nodes, self._sizes)
+        rows = sample_rows(len(self.degrees), _WHITENING_ROWS, self.rng)
+        for _ in range(_START_ROUNDS):
+            values = walk.hop(walk.hop(values), added_share=0.5)
+            some = values[rows] * np.sqrt(self.degrees[rows, None] + np.float32(1))
+            variances, directions = eigen(gram(some) / len(rows))
+            scaled = directions / np.sqrt(np.maximum(variances, 1e-4 * variances[0]))
+            whitening = (scaled @ directions.T).astype(np.float32)
+            values = map_rows(partial(_times, whitening), values)
+        given = [] if attributes is None else [attributes]
+        mix = partial(_starting_rows, noise, self._seed())
+        return map_rows(mix, self._nodes, self._sizes, values, *given)
+
+    def train(self, free: Array, steps: int, rate: float) -> Array:
+        """Descend with a rate that falls from ``rate`` to zero. It may write over ``free``."""
+        walk, width = Walk(self.adjacency), free.shape[1]
+        noise, pulls = self._noise(width) * np.float32(NOISE), self._pulls()
+        kinds = cut_like(self.sides.numbers, self.adjacency)
+        # Fewer bits give noisier distances, which a higher temperature trusts less.
+        sharpness = 2 / width / (TEMPERATURE * max(128 / width, 1) ** 0.25)
+        first: Array | None = None  # each hop writes over an array that is no longer needed
+        second: Array | None = None
+        for step in range(steps):
+            with progress.stage(f"Training on edges, step {step + 1} of {steps}"):
+                first = walk.hop(free, added_share=0.5, out=first)
+                second = walk.hop(first, added_share=0.5, out=second)
+                first = walk.hop(second, out=first)
+                shake = partial(_noisy_signs, noise, self._seed())
+                words = gather_rows(map_rows(shake, first, self._nodes))
+                shared = Broadcast((words, *self._rivals(words), sharpness, self._seed()))
+                own = (first, self._nodes, kinds, self._sizes)
+                first = map_shards(_gradients, pulls, *own, shared)
+                # S' = D S / D, and the last D changes no row's direction.
+                second = walk.hop(first, out=second)
+                first = walk.hop(second, added_share=0.5, out=first)
+                second = walk.hop(first, added_share=0.5, out=second)
+                length = Broadcast(rate * (1 - step / steps))
+                free = map_shards(_descended, free, second, self._sizes, length)
+        return free
+
+    def _seed(self) -> int:
+        return int(self.rng.integers(2**62))
+
+    def _noise(self, width: int) -> np.ndarray:
+        return self.rng.standard_normal((_NOISE_ROWS, width), np.float32)
+
+    def _pulls(self) -> Adjacency:
+        """The edges, with their weights in the loss."""
+        shares = np.maximum(self.degrees, 1) ** np.float32(-PULL_POWER)
+        asks = self.sides.asks[self.sides.numbers]
+        data = map_shards(_entry_pulls, self.adjacency, self._nodes, Broadcast((shares, asks)))
+        return edge_store(self.adjacency).reweighted(data)
+
+    @cached_property
+    def _rival_totals(self) -> list[np.ndarray]:
+        chances = self.degrees.astype(np.float64) ** RIVAL_POWER
+        sets, which = np.unique(self.sides.is_rival, axis=0, return_inverse=True)
+        totals = [np.cumsum(chances * kinds[self.sides.numbers]) for kinds in sets]
+        return [totals[number] for number in which.ravel()]
+
+    def _rivals(self, words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each kind, a shuffled sample of the nodes that it links to, and their codes."""
+        size = int(np.clip(2 * len(words), 2 * RIVALS, _POOL))
+        marks, order = (np.arange(size) + self.rng.random()) / size, self.rng.permutation(size)
+        drawn = [
+            np.searchsorted(totals, marks * totals[-1])[order] for totals in self._rival_totals
         ]
+        nodes = np.array(drawn, np.int32)
+        return nodes, np.ascontiguousarray(words[nodes].transpose(0, 2, 1))
+
+
+def unit_size(block: np.ndarray) -> np.ndarray:
+    """Rows with a root mean square of 1, or of zeros."""
+    return unit_rows(block) * np.float32(np.sqrt(block.shape[1]))
+
+
+def _times(matrix: np.ndarray, block: np.ndarray) -> np.ndarray:
+    return block @ matrix
+
+
+def _random_rows(noise: np.ndarray, seed: int, nodes: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Rows that depend on their block alone, however the blocks are shared out."""
+    rng = np.random.default_rng([seed, *nodes[:1] // BLOCK_ROWS])
+    first, second = noise[rng.integers(len(noise), size=(2, len(nodes)))]
+    return first * second * sizes[:, None]
+
+
+def _starting_rows(
+    noise: np.ndarray,
+    seed: int,
+    nodes: np.ndarray,
+    sizes: np.ndarray,
+    smooth: np.ndarray,
+    attributes: np.ndarray | None = None,
+) -> np.ndarray:
+    rows = unit_size(smooth) * sizes[:, None] + START_NOISE * _random_rows(
+        noise, seed, nodes, sizes
     )
-    mapped *= inverse
-    soft = np.tanh(sharpness * mapped)
-    first, second = np.split(soft, 2)
-    agreement = np.einsum("ij,ij->i", first, second) / soft.shape[1]
-    error = expit(link[0] * agreement - link[1]) - truth
-    pull = (error * (link[0] * sharpness / soft.shape[1]))[:, None]
-    back = np.concatenate([pull * second, pull * first]) * (1 - soft * soft)
-    back -= mapped * (np.einsum("ij,ij->i", back, mapped) / soft.shape[1])[:, None]
-    return np.concatenate(
-        [(rows.T @ (back * inverse)).ravel(), [error @ agreement, -error.sum()]], dtype=np.float32
-    )
+    if attributes is not None:
+        rows += START_ATTRIBUTES * unit_size(attributes) * sizes[:, None]
+    return unit_size(rows) * sizes[:, None] * np.float32(START_SIZE)
 
 
-class _Adam:
-    """Adam, with a rate that falls to zero over the training."""
-
-    def __init__(self, values: np.ndarray, rate: float) -> None:
-        self.values, self.rate = values, rate
-        self.mean, self.square, self.steps = np.zeros_like(values), np.zeros_like(values), 0
-
-    def step(self, gradient: np.ndarray) -> None:
-        self.steps += 1
-        self.mean += 0.1 * (gradient - self.mean)
-        self.square += 0.001 * (gradient**2 - self.square)
-        size = np.sqrt(self.square / (1 - 0.999**self.steps)) + 1e-12
-        self.values -= (
-            self.rate * (1 - (self.steps - 1) / _STEPS) / (1 - 0.9**self.steps) * self.mean / size
-        )
+def _noisy_signs(noise: np.ndarray, seed: int, block: np.ndarray, nodes: np.ndarray) -> np.ndarray:
+    return noisy_signs(block, nodes, noise, seed)
 
 
-def train_link_map(
-    graph: Graph,
-    sources: list[Source],
-    projected: np.ndarray,
-    mix: HopMix,
-    dimensions: int,
-    binary: bool,
-    rng: np.random.Generator,
-) -> LinkQuantiser:
-    repeats = 2 if graph.directed else 1
-    widths = [source.projection.rank for source in sources] * repeats
-    structural = [source.features.is_structure_only for source in sources] * repeats
-    examples = _examples(graph, sources, projected, mix, widths, rng)
-    some = examples.inputs[sample_rows(len(examples.inputs), 2**14, rng)]
-    start = _starting_map(some, widths, structural, dimensions, rng)
-    # A few gains, one for each group and degree ramp, learn fast; single entries learn slowly.
-    groups = np.repeat(
-        np.arange(len(widths) + DEGREE_COLUMNS + 1), widths + [1] * (DEGREE_COLUMNS + 1)
-    )
-    sizes = [_STRUCTURE_GAIN if is_structure else 1 for is_structure in structural]
-    units = np.array(sizes + [_DEGREE_GAIN] * (DEGREE_COLUMNS + 1), np.float32)
-    gains, offsets = _Adam(units, _GAIN_RATE), _Adam(np.zeros_like(start), _ENTRY_RATE)
-    link = _Adam(np.array([10, 2], np.float32), _LINK_RATE)
-    truth = np.repeat(np.array([1, 0], np.float32), _BATCH)
-    for step in range(_STEPS):
-        pairs = np.concatenate(
-            [rng.choice(kind, _BATCH) for kind in (examples.linked, examples.random)]
-        )
-        matrix = start * gains.values[groups, None] + offsets.values
-        with progress.stage(f"Training on hidden edges, step {step + 1} of {_STEPS}"):
-            gradient = sum_rows(
-                partial(pair_gradient, examples.inputs, matrix, link.values), pairs, truth
-            )
-        entries = gradient[:-2].reshape(start.shape).astype(np.float32)
-        gains.step(np.bincount(groups, (entries * start).sum(axis=1)))
-        offsets.step(entries)
-        link.step(gradient[-2:])
-    return LinkQuantiser(
-        widths, start * gains.values[groups, None] + offsets.values, 2 if binary else None
-    )
+def _entry_pulls(
+    matrix: sp.csr_array, nodes: np.ndarray, shared: tuple[np.ndarray, np.ndarray]
+) -> np.ndarray:
+    (shares, asks), rows = shared, nodes[entry_rows(matrix)]
+    is_asked = asks[matrix.indices] & ~asks[rows]
+    return matrix.data * shares[np.where(is_asked, matrix.indices, rows)]
+
+
+def _gradients(
+    pulls: sp.csr_array,
+    vectors: np.ndarray,
+    nodes: np.ndarray,
+    kinds: np.ndarray,
+    sizes: np.ndarray,
+    shared: tuple[np.ndarray, np.ndarray, np.ndarray, float, int],
+) -> np.ndarray:
+    """The loss's gradient in each row of S M, over the node's degree."""
+    out = aligned_empty(vectors.shape, np.float32)
+
+    def fill(rows: slice) -> None:
+        edges = (pulls.indptr[rows.start : rows.stop + 1], pulls.indices, pulls.data)
+        softmax_gradient(*edges, vectors[rows], nodes[rows], kinds[rows], *shared, out[rows])
+        out[rows] *= np.square(sizes[rows, None])
+
+    run_tasks(fill, row_blocks(len(out)))
+    return out
+
+
+def _descended(
+    free: np.ndarray, gradients: np.ndarray, sizes: np.ndarray, rate: float
+) -> np.ndarray:
+    out = aligned_empty(free.shape, np.float32)
+
+    def fill(rows: slice) -> None:
+        lengths = sizes[rows] * np.float32(rate)
+        descend(free[rows], gradients[rows], lengths, 1 - DECAY * rate, out[rows])
+
+    run_tasks(fill, row_blocks(len(out)))
+    return out
