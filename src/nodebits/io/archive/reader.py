@@ -137,8 +137,11 @@ class Archive:
             return {key: self._decode(item, lazily) for key, item in node["dict"].items()}
         if "tag" in node:
             form = FORM_OF_TAG[node["tag"]]
-            fields = node["fields"].items()
-            return form.kind(**{form.fields[k]: self._decode(item, lazily) for k, item in fields})
+            fields = {
+                form.fields[key]: self._decode(item, lazily or key in form.lazy_keys)
+                for key, item in node["fields"].items()
+            }
+            return form.kind(**fields)
         saved: SavedArray | SavedMatrix
         if "csr" in node:
             data, indices, indptr = self._decode(node["csr"], lazily=True)

@@ -14,6 +14,7 @@ from numpy.typing import DTypeLike
 
 from nodebits import __version__
 from nodebits.io.archive import zip_layout
+from nodebits.io.archive.saved_arrays import SavedArray
 from nodebits.io.atomic import explained_failures, replacing
 from nodebits.runtime.aliases import FilePath
 from nodebits.runtime.row_stores import Sharded
@@ -95,6 +96,7 @@ class _TreeWriter:
         self.archive.writestr(zipfile.ZipInfo(manifest_name), json.dumps(manifest))
 
     def _node(self, value: Any, place: str) -> object:
+        value = value.loaded if isinstance(value, SavedArray) else value
         if isinstance(value, np.ndarray | Sharded) and value.dtype == object:
             return {"strings": self._strings(value, place)}
         if isinstance(value, np.ndarray | Sharded | Streamed):
