@@ -14,16 +14,18 @@ def report(
     output: Annotated[Path, Option("-o", "--output", help="The page to write.")] = Path(
         "report.html"
     ),
+    why: Annotated[
+        bool,
+        Option("--why/--no-why", help="Carry the edges, words and values that explain a match."),
+    ] = True,
     seed: Seed = 0,
 ) -> None:
-    """Write one offline HTML page with a map of the codes. Needs the plot extra."""
+    """Write one offline page that shows any node and its results. Needs the plot extra."""
     from nodebits.models.saved_model import SavedModel
     from nodebits.report import write_report
 
     check_output(output, model_file)
-    saved = SavedModel(model_file)
-    title = f"{model_file.name} ({saved.title})"
-    graph = None if saved.nodes.kept_edges is None else saved.nodes.graph
+    model = SavedModel(model_file).model
     with working():
-        write_report(output, saved.embedding, graph, title, saved.summary, seed)
-    note(f"Wrote {output}.")
+        carried = write_report(model, output, title=model_file.name, why=why, random_state=seed)
+    note(f"Wrote {output} ({output.stat().st_size / 1e6:,.1f} MB).", *carried)

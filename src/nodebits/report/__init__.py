@@ -1,93 +1,71 @@
-"""One self-contained HTML page about a model's codes."""
+"""One offline HTML page that shows any node of a model, its results and why they match."""
 
 import html
-import json
-import os
-from importlib import resources
-from string import Template
-from typing import Any
 
 import numpy as np
 
 from nodebits.codes.embedding import Embedding
-from nodebits.errors import import_extra
-from nodebits.graph.core import Graph
+from nodebits.errors import check_integer
 from nodebits.io.atomic import replacing
-from nodebits.report import charts, measures
-from nodebits.runtime.blocks import sample_rows
-
-MAP_NODES = 3000
+from nodebits.models.base import Estimator
+from nodebits.report.contents import Contents
+from nodebits.report.judging import judge
+from nodebits.report.measures import charts
+from nodebits.report.node_map import map_points, map_rows_of
+from nodebits.report.page_file import paragraphs, plotting_library, write_page
+from nodebits.runtime.aliases import FilePath
 
 
 def write_report(
-    path: str | os.PathLike[str],
-    codes: Embedding,
-    graph: Graph | None = None,
+    model: Estimator,
+    path: FilePath,
+    *,
     title: str = "nodebits report",
-    notes: list[str] | None = None,
+    why: bool = True,
     random_state: int = 0,
-) -> None:
-    """A map, the codes' balance and duplicates and, given the graph, link distances and scores."""
-    plotly = import_extra("plotly.offline", "plot")
-    rng = np.random.default_rng(random_state)
-    rows = sample_rows(len(codes), MAP_NODES, rng)
-    labels = measures.label_texts(graph, len(codes))
-    hits = codes.neighbors(codes.ids[rows], 10)
-    shown = np.concatenate([rows, np.setdiff1d(hits.rows, rows)])
-    place = dict(zip(shown.tolist(), range(len(shown)), strict=True))
-    names = (
-        [None] * len(shown) if graph is None or graph.names is None else graph.names[shown].tolist()
-    )
-    ids, points = (
-        list(map(str, codes.ids[shown].tolist())),
-        measures.map_points(codes.take(rows), random_state),
-    )
-    sharing = codes.sharing()
-    figures = {
-        "map": charts.node_map(
-            points, labels[rows], [name or node for name, node in zip(names, ids, strict=True)]
-        ),
-        "balance": charts.balance(codes, rng),
-        "duplicates": charts.duplicates(sharing),
+) -> list[str]:
+    """Write the page, and return a few lines that say which of the model's data it carries.
+
+    With ``why=False`` it carries no edges, words or values, and so shows no links or reasons.
+    """
+    plotly, searcher = plotting_library(), model.searcher()
+    rng = np.random.default_rng(check_integer("The seed", random_state, 0))
+    nodes, is_for_links = searcher.nodes, model.get_params().get("task") == "links"
+    graph = None if nodes.kept_edges is None else nodes.graph
+    contents, judgement = Contents.of(searcher, is_for_links, why, rng), judge(model, random_state)
+    mapped = map_rows_of(contents.codes, rng)
+    parts = contents.parts | {
+        "mapRows": mapped.astype(np.int32),
+        "mapPoints": map_points(contents.codes.take(mapped), random_state),
+        "charts": charts(nodes.embedding, graph, rng),
     }
-    if graph is not None and graph.edge_count:
-        figures["distances"] = charts.distances(*measures.pair_distances(codes, graph, rng))
-    data = {
-        "figures": {name: json.loads(figure.to_json()) for name, figure in figures.items()},
-        "ids": ids,
-        "names": names,
-        "labels": labels[shown].tolist(),
-        "points": points.round(2).tolist(),
-        "neighbours": [[place[row] for row in found] for found in hits.rows.tolist()],
-        "distances": np.round(hits.distances.astype(float), 4).tolist(),
+    markup = {
+        "title": html.escape(title),
+        "verdict": html.escape(judgement.sentence),
+        "scores": judgement.tables(),
+        "size": _size(nodes.embedding, len(contents.rows)),
+        "task": "links" if is_for_links else "similarity",
+        "map_advice": _map_advice(len(mapped), len(contents.rows), nodes.embedding),
+        "about": paragraphs([*contents.describe(), *judgement.method]),
+        "summary": paragraphs(model.summary_),
+        "plotly": plotly,
     }
-    facts = [
-        f"{len(codes):,} nodes, as {codes.kind} codes of {codes.dimensions} dimensions "
-        f"({codes.bytes_per_node} bytes). {round((1 / sharing).sum()):,} codes are distinct.",
-        *(notes or []),
-    ]
-    if len(rows) < len(codes):
-        facts.append(
-            f"The map and the search box cover a random sample of {len(rows):,} nodes. "
-            "Their neighbours come from the whole graph."
-        )
-    scores = [] if graph is None else measures.scores(codes, graph, random_state)
-    page = Template(resources.files(__name__).joinpath("page.html").read_text("utf-8")).substitute(
-        title=html.escape(title),
-        facts=_items(facts),
-        scores=f"<h2>Scores</h2><ul>{_items(scores)}</ul>" if scores else "",
-        data=_script_safe(data),
-        plotly=plotly.get_plotlyjs(),
-        script=resources.files(__name__).joinpath("page.js").read_text("utf-8"),
-    )
     with replacing(path) as draft:
-        draft.write_text(page, "utf-8")
+        write_page(draft, markup, parts)
+    return contents.describe()
 
 
-def _items(lines: list[str]) -> str:
-    return "".join(f"<li>{html.escape(line)}</li>" for line in lines)
+def _size(codes: Embedding, held: int) -> str:
+    holds = "all of them" if held == len(codes) else f"only {held:,} of them"
+    return (
+        f"Each of the {len(codes):,} nodes has a code of {codes.bytes_per_node:,} bytes, and alike "
+        f"nodes have close codes. This page holds {holds}."
+    )
 
 
-def _script_safe(data: Any) -> str:
-    """JSON that cannot end the script element around it."""
-    return json.dumps(data).replace("<", "\\u003c")
+def _map_advice(mapped: int, held: int, codes: Embedding) -> str:
+    groups = "patches of one colour" if "labels" in codes.directory.stored else "separate clusters"
+    advice = f"Close codes lie together, so look for {groups}. The gaps between them mean little."
+    if mapped == held:
+        return advice
+    return f"{advice} The dots are a sample of {mapped:,}; any other node appears when chosen."

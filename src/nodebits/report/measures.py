@@ -1,84 +1,94 @@
-"""The numbers behind the report."""
+"""The charts that check the codes, each with what to look for. scripts/bars.js draws them."""
+
+from typing import NotRequired, TypedDict
 
 import numpy as np
 
-from nodebits import evaluation
 from nodebits.codes.embedding import Embedding
 from nodebits.graph.core import Graph
-from nodebits.graph.ids import as_text, object_array
-from nodebits.graph.labels import class_targets, labelled_rows
 from nodebits.graph.splits import kind_numbers, random_pairs
-from nodebits.kernels.dense import unit_rows
-from nodebits.runtime import progress
 from nodebits.runtime.blocks import sample_rows
 
-_PAIRS, _SCORED_NODES, _FEWEST_LABELS = 20_000, 50_000, 10
+_SAMPLE, _BARS = 20_000, 40
 
 
-def label_texts(graph: Graph | None, count: int) -> np.ndarray:
-    """Each node's label, or its first of several, or else its kind. None where there is none."""
-    texts = np.full(count, None, object)
-    if graph is not None and graph.labels is not None:
-        rows = labelled_rows(graph.labels)
-        labels = graph.labels[rows]
-        texts[rows] = object_array(
-            map(as_text, labels.argmax(axis=1) if labels.ndim == 2 else labels)
-        )
-    elif graph is not None and graph.kinds is not None:
-        texts[:] = graph.kinds
-    return texts
+class Series(TypedDict):
+    name: str
+    x: list[float] | list[str]
+    y: list[float]
 
 
-def map_points(codes: Embedding, seed: int) -> np.ndarray:
-    """t-SNE of the distinct codes, so that equal codes share a point."""
-    from sklearn.manifold import TSNE
+class Chart(TypedDict):
+    title: str
+    advice: str
+    xTitle: str
+    yTitle: str
+    yRange: NotRequired[list[int]]
+    series: list[Series]
 
-    values, places = np.unique(
-        unit_rows(np.asarray(codes, np.float32)), axis=0, return_inverse=True
+
+def charts(codes: Embedding, graph: Graph | None, rng: np.random.Generator) -> list[Chart]:
+    linked = [] if graph is None or not graph.edge_count else [_distances(codes, graph, rng)]
+    return [*linked, _duplicates(codes), _balance(codes, rng)]
+
+
+def _percent(shares: np.ndarray) -> list[float]:
+    return (100 * shares).round(2).tolist()
+
+
+def _distances(codes: Embedding, graph: Graph, rng: np.random.Generator) -> Chart:
+    entries = sample_rows(graph.adjacency.nnz, _SAMPLE, rng)
+    sources = np.searchsorted(graph.adjacency.indptr, entries, "right") - 1
+    anyone = random_pairs(len(codes), _SAMPLE, kind_numbers(graph.kinds), rng)
+    ends = {
+        "linked pairs": (sources, graph.adjacency.indices[entries]),
+        "random pairs": anyone[anyone[:, 0] != anyone[:, 1]].T,
+    }
+    distances = {
+        name: codes.codec.pair_distances(codes.data[first], codes.data[second])
+        for name, (first, second) in ends.items()
+    }
+    edges = np.histogram_bin_edges(np.concatenate(list(distances.values())), _BARS)
+    if codes.codec.metric != "cosine":  # every bar must cover equally many whole numbers
+        width = np.ceil(edges[1] - edges[0])
+        edges = np.arange(np.ceil(edges[0]) - 0.5, edges[-1] + width, width)
+    middles = ((edges[:-1] + edges[1:]) / 2).tolist()
+    return Chart(
+        title="Are linked nodes close?",
+        advice="Look for linked pairs to the left of random ones. Where the two overlap, either "
+        "the codes miss the links or linked nodes are not alike.",
+        xTitle="distance",
+        yTitle="% of pairs",
+        series=[
+            Series(name=name, x=middles, y=_percent(np.histogram(own, edges)[0] / len(own)))
+            for name, own in distances.items()
+        ],
     )
-    if len(values) < 4:
-        return np.eye(3, 2)[places.ravel()]
-    with progress.stage("Drawing the map"):
-        start = "pca" if values.shape[1] > 1 else "random"
-        layout = TSNE(
-            perplexity=min(30, (len(values) - 1) / 3),
-            init=start,
-            max_iter=500,
-            angle=0.8,
-            random_state=seed,
-        )
-        return layout.fit_transform(values).astype(np.float64)[places.ravel()]
 
 
-def pair_distances(codes: Embedding, graph: Graph, rng: np.random.Generator) -> list[np.ndarray]:
-    """The search distances of sampled edges, and of random pairs."""
-    adjacency = graph.adjacency
-    entries = sample_rows(adjacency.nnz, _PAIRS, rng)
-    linked = np.column_stack(
-        [np.searchsorted(adjacency.indptr, entries, "right") - 1, adjacency.indices[entries]]
+def _duplicates(codes: Embedding) -> Chart:
+    counts, _ = np.histogram(codes.sharing(), [1, 2, 3, 6, 11, 101, np.inf])
+    groups = ["none", "1", "2-4", "5-9", "10-99", "more"]
+    return Chart(
+        title="Are nodes told apart?",
+        advice="Look for a tall first bar. Nodes that share a code get the same results, which is "
+        "right only if their links and attributes are much the same.",
+        xTitle="other nodes with the same code",
+        yTitle="% of nodes",
+        series=[Series(name="nodes", x=groups, y=_percent(counts / len(codes)))],
     )
-    anyone = random_pairs(len(codes), _PAIRS, kind_numbers(graph.kinds), rng)
-    return [
-        codes.codec.pair_distances(codes.data[pairs[:, 0]], codes.data[pairs[:, 1]])
-        for pairs in (linked, anyone[anyone[:, 0] != anyone[:, 1]])
-    ]
 
 
-def scores(codes: Embedding, graph: Graph, seed: int) -> list[str]:
-    if graph.labels is None:
-        return []
-    rows = labelled_rows(graph.labels)
-    rows = rows[sample_rows(len(rows), _SCORED_NODES, np.random.default_rng(seed))]
-    codes, labels = codes.take(rows), graph.labels[rows]
-    if len(rows) < _FEWEST_LABELS or len(class_targets(labels)[0]) < 2:
-        return []
-    results = (
-        evaluation.classification(codes, labels, 0.5, 3, seed),
-        evaluation.retrieval(codes, labels, 10, 3, seed),
+def _balance(codes: Embedding, rng: np.random.Generator) -> Chart:
+    values = np.asarray(codes.take(sample_rows(len(codes), _SAMPLE, rng)))
+    shares = (values > 0).sum(axis=0) / (values != 0).sum(axis=0).clip(1)
+    places: list[float] = list(range(1, codes.dimensions + 1))
+    return Chart(
+        title="Is the whole code used?",
+        advice="Look for bars near 50%. A position near 0% or 100% has the same sign for almost "
+        "every node, and so says little.",
+        xTitle="position in the code",
+        yTitle="% positive",
+        yRange=[0, 100],
+        series=[Series(name="nodes", x=places, y=_percent(shares))],
     )
-    return [
-        f"{metric.capitalize().replace('_f1', '-F1')}: {100 * result.mean(metric):.1f} ± "
-        f"{100 * result.spread(metric):.1f} ({result.protocol}, {len(rows):,} nodes)"
-        for result in results
-        for metric in result.scores
-    ]

@@ -71,8 +71,8 @@ class Explainer:
         unseen = [name for name in self.encoder.column_names if name not in kept]
         if not unseen:
             return []
-        some = ", ".join(unseen) if len(unseen) <= 3 else f"{len(unseen):,} columns"
-        return [f"The codes also used {some}, of which the model keeps no copy to show."]
+        some = _quoted(unseen) if len(unseen) <= 3 else f"{len(unseen):,} columns"
+        return [f"The codes also used {some}. The model keeps no copy, so reasons leave that out."]
 
     def reasons(self, pairs: np.ndarray) -> list[Reasons]:
         """For each of some (pairs, 2) rows."""
