@@ -12,6 +12,7 @@ test: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
 	$(BIN)/mypy
+	npx --yes --package typescript tsc --project src/nodebits/report/scripts
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 setup: $(VENV)/.installed-test
