@@ -50,6 +50,7 @@ READ = {
     "seconds first.txt": (lines("17000000{w:02} {i} {j}"), NUMBERED),
     "triples.csv": (lines("{a},{r},{b}", "subject,predicate,object"), PLAIN),
     "triples.txt": (lines("{a}\t{r}\t{b}"), PLAIN),
+    "many relations.txt": (lines("{a}\t{r}{w}\t{b}"), PLAIN),
     "relation first.txt": (lines("{r}\t{a}\t{b}"), PLAIN),
     "relation last.txt": (lines("{a}\t{b}\t{r}"), PLAIN),
     "numbered rows.csv": (lines("{w},{a},{b}"), PLAIN),
@@ -111,6 +112,8 @@ REFUSED = {
     "facts.txt": (lines("<urn:{a}> <urn:{r}> <urn:{b}> ."), "RDF"),
     "facts.ttl": ("", "RDF"),
     "t.txt": (METIS, "METIS"),
+    "weights.txt": ("4 4 010\n1 2 3 4\n1 1\n2 1 4\n1 1 3 \n1 2 3 4 5\n", "METIS"),
+    "notes.txt": ("Some words, in lines.\nThey are no graph at all.\nNot one.\n", "line \\d"),
     "t.col": (lines("e {i} {j}", "c a graph\np edge 8 10"), "DIMACS"),
     "t.dl": (lines("{i} {j}", "DL n=8\nformat = edgelist1\ndata:"), "UCINET"),
     "t.gdf": (lines("{a},{b}", "nodedef>name VARCHAR\nedgedef>node1,node2"), "GDF"),
@@ -199,6 +202,9 @@ def test_the_summary_says_what_was_doubtful_or_cut(write):
         return " ".join(nb.read_graph(write("e.csv", text)).notes)
 
     assert "NA and NULL as nodes" in notes("from,to\nash,NA\nfir,NULL\n")
+    ends = write("ends.csv", "from,to\nash,NA\nfir,oak\n")
+    assert nb.read_graph(ends, edge_filter="to!=NA").ids.tolist() == ["fir", "oak"]
+    assert "--weight column_3" in notes(lines("{a} {b} {w}.5"))
     assert "first row (0, 1) as an edge" in notes(lines("{i},{j}", "0,1"))
     wide = lines("{a},{b}" + ",x" * 15, "from,to," + ",".join(f"note_{n}" for n in range(15)))
     assert "note_11, and 3 more" in notes(wide)
@@ -251,6 +257,7 @@ def test_labels_that_are_numbers_arrive_as_numbers(write):
 
 GRAPHML = """<graphml xmlns="http://graphml.graphdrawing.org/xmlns">
 <key id="w" for="edge" attr.name="weight" attr.type="double"><default>5</default></key>
+<key id="t" for="node" attr.name="tall" attr.type="boolean"><default> true </default></key>
 <graph edgedefault="directed"><node id="a"/><node id="g"><graph edgedefault="undirected">
 <node id="b"/><node id="c"/><node id="lone"/><edge source="b" target="c"/></graph></node>
 <edge source="a" target="b"><data key="w">2</data></edge></graph></graphml>"""

@@ -134,7 +134,10 @@ def _is_metis(head: str, suffix: str) -> bool:
         return False
     if not all(re.fullmatch(r"[0-9]{1,18}", word) for line in lines for word in line):
         return False
-    if suffix == "graph" and len({len(line) for line in lines if line}) > 2:
+    filled = [line for line in lines if line]
+    has_weights = len(lines[0]) > 2 and re.fullmatch("[01]{1,3}", lines[0][2])
+    starts_repeat = len({line[0] for line in filled}) < len(filled)  # an adjacency list's do not
+    if len(set(map(len, filled))) > 2 and (suffix == "graph" or (has_weights and starts_repeat)):
         return True
     lists = {node: set(map(int, line)) for node, line in enumerate(lines[1:], 1)}
     pairs = [(node, other) for node in lists for other in lists[node] if other in lists]

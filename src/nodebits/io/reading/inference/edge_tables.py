@@ -94,6 +94,10 @@ def edges_of_rows(table: RawTable, options: ReadOptions) -> EdgeList:
     _note_missing_words(edges)
     further.load(loaded, edges)
     used = further.used_in(edges)
+    if not table.has_header and roles.weight is None and "column_3" in used:
+        edges.notes.append(
+            "The edges have no weights. To use the third column, give --weight column_3."
+        )
     note_unused(edges, [table.names[p] for p in unused if table.names[p] not in used], roles)
     edges = roles.apply(edges, dict(zip(roles.names, loaded.columns(places), strict=True)))
     edges.memory = table.memory([table.names[end] for end in ends])

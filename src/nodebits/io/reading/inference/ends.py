@@ -77,16 +77,16 @@ def find_ends(table: RawTable, options: ReadOptions, taken: list[str]) -> tuple[
     ]
     # An unnamed first column is a data frame's index.
     free = [p for p, name in enumerate(table.names) if name and name not in taken and p not in ends]
+    if (named := _by_names(table, options)) is not None:
+        free = [place for place in named if place not in ends]
     if len(free) < ends.count(None):
         raise InputError(
             f"{table.where} needs two columns for an edge's ends, and has: {table.names[:8]}. "
             "Separate them by commas, semicolons, tabs or spaces."
         )
-    if (named := _by_names(table, options)) is not None:
-        free = [place for place in named if place not in ends]
-    elif ends == [None, None] and not options.old_rules and len(table.head) > 1:
+    if named is None and ends == [None, None] and not options.old_rules and len(table.head) > 1:
         return _by_values(table, [sample(table, place) for place in free[:_COLUMNS_EXAMINED]])
-    elif len(free) > 2:  # "id" numbers the edges themselves
+    if len(free) > 2:  # "id" numbers the edges themselves
         free = [p for p in free if column_names.plain(table.names[p]) not in _KEY_NAMES] + free
     source, target = (free.pop(0) if place is None else place for place in ends)
     if source == target:
@@ -175,9 +175,7 @@ def _among_three(table: RawTable, a: Sample, b: Sample, c: Sample) -> list[Sampl
         ends, middle = [a, c], b
     else:
         return [a, b]
-    is_explained = (
-        middle.is_unique if middle.is_integer else len(middle.values) < len(ends[1].values)
-    )
+    is_explained = not middle.is_integer or middle.is_unique or len(middle.values) < len(c.values)
     if (
         ends[0].overlap(ends[1]) < _CLEAR_OVERLAP
         or not is_explained

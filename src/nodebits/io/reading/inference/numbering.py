@@ -91,7 +91,7 @@ def _missing_end(table: RawTable, ends: str, tidy: str) -> InputError:
     numbered = f"SELECT row_number() OVER (), {tidy.format('a')} AS a, {tidy.format('b')} AS b"
     query = f"FROM ({numbered} FROM ({ends})) WHERE a IS NULL OR b IS NULL LIMIT 1"
     row, *given = table.database.run(query).fetchall()[0]
-    found = next((f" beside {end!r}" for end in given if end is not None), "")
+    found = next((f" beside {end!r:.80}" for end in given if end is not None), "")
     return InputError(
         f"{table.where}: row {row + table.spelling.first_row - 1:,} lacks an end{found}. "
         "Complete or remove the row."

@@ -9,7 +9,9 @@ from xml.etree.ElementTree import Element
 _GRAPHML = "{http://graphml.graphdrawing.org/xmlns}"
 _GEXF = "{http://www.gexf.net/1.2draft}"
 _GEXF_TYPES = ("integer", "long", "float", "double", "string")
-_NOT_PLAIN = re.compile(rb"<default|\sdirected\s*=|<graphml\s*>|<key(?![^>]*(attr\.name|yfiles))")
+_NOT_PLAIN = re.compile(
+    rb"<default|boolean|\sdirected\s*=|<graphml\s*>|<key(?![^>]*(attr\.name|yfiles))"
+)
 
 
 def plain_graphml(xml: bytes) -> bytes:
@@ -23,6 +25,11 @@ def plain_graphml(xml: bytes) -> bytes:
             element.tag = _GRAPHML + element.tag.rpartition("}")[2]
     for key in root.findall(f"{_GRAPHML}key"):
         key.set("attr.name", key.get("attr.name", key.get("id", "")))
+        for default in key.findall(f"{_GRAPHML}default"):
+            if not (default.text or "").strip():
+                key.remove(default)
+    for value in (*root.iter(f"{_GRAPHML}data"), *root.iter(f"{_GRAPHML}default")):
+        value.text = (value.text or "").strip() or None
     graphs = root.findall(f"{_GRAPHML}graph")
     if len(graphs) != 1:
         raise ValueError(f"it holds {len(graphs)} graphs, where one was expected")

@@ -28,6 +28,7 @@ def edge_lines(text: TextTable, format_name: str, options: ReadOptions) -> RawTa
         text.number_columns()
     widths = set(map(len, rows))
     lists_neighbours = text.is_ragged and len(widths) > 2 and max(widths) > _LONGEST_EDGE_LINE
+    lists_neighbours &= options.old_rules or not _is_prose(rows)
     if (earlier := options.remembered) and earlier.edges.format == "adjlist":
         lists_neighbours |= text.layout.separator in (None, earlier.edges.separator)
     is_stated = options.format is not None or bool(options.columns)
@@ -37,6 +38,13 @@ def edge_lines(text: TextTable, format_name: str, options: ReadOptions) -> RawTa
     if says_weighted and is_headless and len(text.names) == 3 and not options.old_rules:
         text.names[2] = "weight"
     return text
+
+
+def _is_prose(rows: list[list[str]]) -> bool:
+    """Lists of neighbours start with different nodes, and have none of a sentence's marks."""
+    words = [word for row in rows for word in row]
+    marked = sum(bool(re.search(r"""[;={}"`]|\w[.,!?]$""", word)) for word in words)
+    return marked > 0.02 * len(words) or len({row[0] for row in rows if row}) < 0.9 * len(rows)
 
 
 def _konect(text: TextTable) -> RawTable:
