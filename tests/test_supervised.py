@@ -104,7 +104,7 @@ def test_test_labels_and_test_graphs_cannot_influence_fitting(model, dense_graph
             np.vstack([dense_graph.features, seed * other.features + seed]),
             labels=labels,
         )
-        return clone(model).set_params(epochs=2).fit(graph, range(700), range(700, 900))
+        return clone(model).set_params(epochs=2).fit(graph, None, range(700), range(700, 900))
 
     first, second = fitted(1), fitted(50)
     assert np.array_equal(first.predict_proba(dense_graph), second.predict_proba(dense_graph))
@@ -127,8 +127,8 @@ def test_many_labels_on_an_unseen_graph():
 def test_misuse_is_named(dense_graph):
     for settings, arguments, message in (
         ({}, (dense_graph.replace(labels=None),), "--label"),
-        ({}, (dense_graph, [1, 2, 3], [3, 4]), "id 3 is in both"),
-        ({}, (dense_graph, [10**6]), "No node has the id"),
+        ({}, (dense_graph, None, [1, 2, 3], [3, 4]), "id 3 is in both"),
+        ({}, (dense_graph, None, [10**6]), "No node has the id"),
         ({"aggregator": "max"}, (dense_graph,), "one of mean, gcn"),
         ({"device": "nowhere"}, (dense_graph,), "cannot use the device"),
     ):
@@ -141,7 +141,7 @@ def test_train_and_predict_commands_with_and_without_pytorch(cli, tmp_path):
     graph = [fixtures / "edges.csv", "--nodes", fixtures / "nodes.csv"]
     cli("train", *graph, "--label", "topic", "--binary", "--set", "patience=20", "-o", saved)
     lines = cli("predict", saved, *graph).out.splitlines()
-    assert lines[0] == "id,label,confidence"
+    assert lines[0].startswith("id,label,confidence,probability_code,")
     assert [line.split(",")[1] for line in lines[-9:]] == ["tea", "maps", "code"] * 3
 
     def without_torch(*arguments):

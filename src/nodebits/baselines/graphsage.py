@@ -62,6 +62,7 @@ class GraphSAGE(Classifier):
         binary: bool = False,
         device: str = "cpu",
         random_state: int | None = 0,
+        target: str = "auto",
     ) -> None:
         self.depth = depth
         self.aggregator = aggregator
@@ -74,6 +75,7 @@ class GraphSAGE(Classifier):
         self.binary = binary
         self.device = device
         self.random_state = random_state
+        self.target = target
 
     def _inputs(self, graph: Graph, rows: np.ndarray, fitting: Any) -> WholeComponents:
         import_extra("torch_geometric", "baselines")

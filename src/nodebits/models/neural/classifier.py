@@ -7,6 +7,8 @@ from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import expit, softmax
 
 from nodebits.codes.codecs import MAX_DIMENSIONS, BinaryCodec, FloatCodec
 from nodebits.codes.embedding import Embedding
@@ -17,23 +19,19 @@ from nodebits.features.encoder import FeatureEncoder
 from nodebits.features.projection import Projection, is_mostly_zero
 from nodebits.features.source import Source
 from nodebits.graph.core import Graph
-from nodebits.graph.ids import IdIndex
-from nodebits.graph.labels import known_classes, labelled_rows
-from nodebits.graph.splits import split_rows
 from nodebits.graph.table import place_rows
 from nodebits.models.base import Estimator, as_graph
+from nodebits.models.label_scores import score_predictions
+from nodebits.models.label_split import Examples, reachable_rows, shuffled_by_label
+from nodebits.models.prediction_tables import Forecast
+from nodebits.models.predictor.target import TWO_CLASSES, Target
+from nodebits.models.predictor.weighing import Weighing
+from nodebits.runtime.aliases import Ids
 from nodebits.runtime.blocks import map_rows, sample_rows
 from nodebits.runtime.threads import single_threaded_blas
 
-_HELD_BACK = 0.1  # of the training nodes, where no validation nodes are given
-
-
-def reachable_rows(graph: Graph, rows: np.ndarray) -> np.ndarray:
-    """Every node in a connected component with one of these rows."""
-    from scipy.sparse.csgraph import connected_components
-
-    _, components = connected_components(graph.adjacency, directed=False)
-    return np.flatnonzero(np.isin(components, components[rows]))
+_HELD_BACK = 10  # one training node in this many, where no validation nodes are given
+_FEWEST_TO_CALIBRATE = 50
 
 
 class Classifier(Estimator):
@@ -46,6 +44,10 @@ class Classifier(Estimator):
         "history": "history_",
     }
 
+    shares_batches: ClassVar[bool] = False
+    """Whether the package's threads take a slice of a batch each, in place of PyTorch's own."""
+
+    target: str
     hidden: int
     epochs: int
     patience: int
@@ -58,12 +60,19 @@ class Classifier(Estimator):
     history_: list[dict[str, float]]
     """For each epoch: seconds since fitting began, and the validation micro-F1 and loss."""
 
-    def fit(self, graph: Any, train: Any = None, validation: Any = None) -> Self:
-        """Learn from the labels of the ``train`` ids, and stop by those of ``validation``.
+    def fit(
+        self,
+        graph: object,
+        y: ArrayLike | None = None,
+        train: Ids | None = None,
+        validation: Ids | None = None,
+    ) -> Self:
+        """Learn from the labels of the ``train`` ids. Stop and calibrate by ``validation``.
 
-        No other label is read. By default every labelled node trains, and a tenth of them is
-        held back for validation. Features are scaled and reduced using only the connected
-        components that hold a training node, so separate test graphs have no influence.
+        No other label is read. ``y`` is a label for each node, in place of the graph's own. By
+        default every labelled node trains, and a tenth of them is held back for validation.
+        Features are scaled and reduced using only the connected components that hold a training
+        node, so separate test graphs have no influence.
         """
         import_extra("torch", "neural")
         from nodebits.models.neural.training import Trainer
@@ -75,9 +84,16 @@ class Classifier(Estimator):
         check_number("learning_rate", self.learning_rate, 1e-9, 10)
         check_number("dropout", self.dropout or 0, 0, 0.99)
         trainer = Trainer(self.device, int(rng.integers(2**31)))
-        rows, count = self._labelled_rows(graph, train, validation, rng)
-        _, self.classes_, targets = known_classes(_labels(graph)[rows], len(rows))
-        self.multi_label_ = targets.ndim == 2
+        examples = Examples.of(graph, y, train, validation, self.target)
+        if examples.is_number:
+            raise InputError(
+                "These labels are taken as a number, and the neural models predict classes. Use "
+                "--method trees (nb.Predictor) or, if they are classes, --target-type classes."
+            )
+        self.target_, targets = Target.fit(examples.labels, False, rng)
+        self.classes_, self.multi_label_ = np.asarray(self.target_.classes), targets.ndim == 2
+        order, count = _training_first(examples.is_validation, targets, rng)
+        rows, labels, targets = examples.rows[order], examples.labels[order], targets[order]
 
         seen = reachable_rows(graph, rows[:count])
         with single_threaded_blas():
@@ -85,58 +101,46 @@ class Classifier(Estimator):
                 graph if len(seen) == graph.node_count else graph.subgraph(graph.ids[seen]), rng
             )
             inputs = self._inputs(graph, rows, (rows[:count], rng))
-        with trainer.seeded():
+        with trainer.seeded(self.shares_batches):
             network = self._network(inputs)
             self.history_ = trainer.train(
                 network, inputs, targets, count, self._schedule(count), rng
             )
+            states, _ = trainer.outputs(network, inputs, sample_rows(count, 4096, rng))
+            _, logits = trainer.outputs(network, inputs, np.arange(count, len(rows)))
         self.weights_ = {name: value.cpu().numpy() for name, value in network.state_dict().items()}
-        states, _ = trainer.outputs(network, inputs, sample_rows(count, 4096, rng))
         self.planes_ = self._fit_planes(states, rng)
+        if len(logits) >= _FEWEST_TO_CALIBRATE:
+            logits = self._calibrate(logits, targets[count:])
 
-        known = np.full(graph.node_count, -1)
-        known[rows] = rows
-        labels = _labels(graph).astype(np.float32) if self.multi_label_ else _labels(graph)
-        self._fitted_on = graph.replace(labels=place_rows(labels, known))
+        places = np.full(graph.node_count, -1)
+        places[rows] = np.arange(len(rows))
+        kept = labels.astype(np.float32) if self.multi_label_ else labels
+        self._fitted_on = graph.replace(labels=place_rows(kept, places))
         self.__dict__.pop("collection_", None)
-        best = max(self.history_, key=lambda epoch: epoch["micro_f1"])
+        chances, usual = self._chances(logits), self.target_.usual
+        score = score_predictions(labels[count:], chances, self.classes_, usual)
+        self.scores_ = score.scores
         self.summary_ = [
             *self.source_.features.describe(),
-            f"Trained on {count:,} nodes for {len(self.history_)} epochs. Best micro-F1 on the "
-            f"{len(rows) - count:,} validation nodes: {100 * best['micro_f1']:.1f}.",
+            f"Predicting {self.target_.describe()}. "
+            f"Trained on {count:,} nodes for {len(self.history_)} epochs.",
+            *score.lines("validation nodes"),
         ]
         return self
 
-    def _labelled_rows(
-        self, graph: Graph, train: Any, validation: Any, rng: np.random.Generator
-    ) -> tuple[np.ndarray, int]:
-        """The training rows followed by the validation rows, and how many train."""
-        index = IdIndex(graph.ids)
+    def _calibrate(self, logits: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """Fold a temperature and a bias for each class into the head. Returns the new logits."""
+        is_pair = self.target_.kind == TWO_CLASSES
+        signal = np.diff(logits) if is_pair else logits
+        blend = Weighing.calibrating(self.target_, signal[None], targets)
+        scale, biases = blend.weights[0], np.pad(blend.biases, (int(is_pair), 0))
+        self.weights_["head.weight"] = scale * self.weights_["head.weight"]
+        self.weights_["head.bias"] = scale * self.weights_["head.bias"] + biases
+        return scale * logits + biases
 
-        def rows_of(ids: Any) -> np.ndarray:
-            given = np.asarray(ids) if hasattr(ids, "__array__") else ids
-            is_mask = (
-                getattr(given, "dtype", None) == np.dtype(bool) and len(given) == graph.node_count
-            )
-            rows = np.flatnonzero(given) if is_mask else np.unique(index.rows(ids))
-            return rows[labelled_rows(_labels(graph)[rows])] if len(rows) else rows
-
-        held = np.empty(0, np.int64) if validation is None else rows_of(validation)
-        rows = (
-            np.setdiff1d(labelled_rows(_labels(graph)), held) if train is None else rows_of(train)
-        )
-        if len(shared := np.intersect1d(rows, held)):
-            raise InputError(
-                f"The id {graph.ids[shared].tolist()[0]!r} is in both train and validation."
-            )
-        if validation is None and len(rows) > 1:
-            held, rows = (
-                np.sort(rows[p])
-                for p in split_rows(len(rows), [max(_HELD_BACK, 1 / len(rows))], rng)
-            )
-        if not len(rows) or not len(held):
-            raise InputError("Training and validation each need at least one labelled node.")
-        return np.concatenate([rows, held]), len(rows)
+    def _chances(self, logits: np.ndarray) -> np.ndarray:
+        return expit(logits) if self.multi_label_ else softmax(logits, axis=1)
 
     def _fit_source(self, graph: Graph, rng: np.random.Generator) -> Source:
         """Unit rows, without IDF: rare words that weigh more are what a network overfits on."""
@@ -181,31 +185,34 @@ class Classifier(Estimator):
         free = np.vstack([free, -np.median(states @ free, axis=0)])
         return np.hstack([planes.T, free])[:, : self.hidden].astype(np.float32)
 
-    def _outputs(self, graph: Any) -> tuple[np.ndarray, np.ndarray]:
+    def _outputs(self, graph: object) -> tuple[np.ndarray, np.ndarray]:
         """Every node's last state and its class probabilities."""
         self._check_fitted()
         torch = import_extra("torch", "neural")
-        from scipy.special import expit, softmax
-
         from nodebits.models.neural.training import Trainer
 
         graph, trainer = as_graph(graph), Trainer(self.device, 0)
-        with trainer.seeded():
-            network = self._network(None)
-        network.load_state_dict(
-            {name: torch.tensor(value) for name, value in self.weights_.items()}
-        )
         rows = np.arange(graph.node_count)
         with single_threaded_blas():
             inputs = self._inputs(graph, rows, None)
-        states, scores = trainer.outputs(network, inputs, rows)
-        return states, expit(scores) if self.multi_label_ else softmax(scores, axis=1)
+        with trainer.seeded(self.shares_batches):
+            network = self._network(None)
+            network.load_state_dict(
+                {name: torch.tensor(value) for name, value in self.weights_.items()}
+            )
+            states, logits = trainer.outputs(network, inputs, rows)
+        return states, self._chances(logits)
 
-    def predict_proba(self, graph: Any) -> np.ndarray:
+    def forecast(self, graph: Graph) -> Forecast:
+        """Predictions for any rows of a graph."""
+        chances = self.predict_proba(graph)
+        return lambda rows, keep: keep(chances[rows])
+
+    def predict_proba(self, graph: object) -> np.ndarray:
         """(nodes, classes), in the order of ``classes_``."""
         return self._outputs(graph)[1]
 
-    def predict(self, graph: Any) -> np.ndarray:
+    def predict(self, graph: object) -> np.ndarray:
         """A label for each node of any graph, or a 0/1 matrix if the labels were one."""
         chances = self.predict_proba(graph)
         return (
@@ -214,7 +221,7 @@ class Classifier(Estimator):
             else self.classes_[chances.argmax(axis=1)]
         )
 
-    def transform(self, graph: Any, binary: bool | None = None) -> Embedding:
+    def transform(self, graph: object, binary: bool | None = None) -> Embedding:
         """The network's last state, as floats or as bits. By default ``self.binary`` decides."""
         graph = as_graph(graph)
         states, _ = self._outputs(graph)
@@ -233,7 +240,12 @@ class Classifier(Estimator):
         return Collection.of_codes(graph, self.transform(graph), attributes)
 
 
-def _labels(graph: Graph) -> np.ndarray:
-    if graph.labels is None:
-        raise InputError("Training needs labels. Name their column with --label.")
-    return graph.labels
+def _training_first(
+    is_validation: np.ndarray, targets: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, int]:
+    """An order with the training nodes before those for validation, and how many train."""
+    if not is_validation.any():
+        is_validation = is_validation.copy()
+        first = min(_HELD_BACK, len(targets)) // 2
+        is_validation[shuffled_by_label(targets, rng)[first::_HELD_BACK]] = True
+    return np.argsort(is_validation, kind="stable"), int(np.sum(~is_validation))

@@ -36,12 +36,15 @@ class HierarchicalClassifier(Classifier):
     binary : whether ``transform`` gives bits or floats
     device : a PyTorch device, such as "cpu" or "cuda"
     random_state : the seed
+    target : "classes" takes any labels as classes; "auto" refuses those that look like a quantity
     """
 
     saved_fields: ClassVar[dict[str, str]] = Classifier.saved_fields | {
         "sampler": "sampler_",
         "label_count": "label_count_",
     }
+
+    shares_batches = True
 
     def __init__(
         self,
@@ -58,6 +61,7 @@ class HierarchicalClassifier(Classifier):
         binary: bool = False,
         device: str = "cpu",
         random_state: int | None = 0,
+        target: str = "auto",
     ) -> None:
         self.depth = depth
         self.aggregator = aggregator
@@ -72,6 +76,7 @@ class HierarchicalClassifier(Classifier):
         self.binary = binary
         self.device = device
         self.random_state = random_state
+        self.target = target
 
     @classmethod
     def from_paper(cls, aggregator: str = "mean", **settings: Any) -> "HierarchicalClassifier":

@@ -7,11 +7,17 @@ _TIED_ROW_LENGTH = 4.5
 _HIDDEN_DROPOUT, _RING_DROPOUT = 0.6, 0.4  # as multiples of the inputs' dropout
 
 
-def _drop(values: torch.Tensor, share: float, like: torch.Tensor | None = None) -> torch.Tensor:
-    """Dropout, with a mask shaped ``like``. On a CPU it is quicker than PyTorch's own."""
+def _drop(
+    values: torch.Tensor,
+    share: float,
+    noise: torch.Generator | None,
+    shape: torch.Size | None = None,
+) -> torch.Tensor:
+    """Dropout, with a mask of this ``shape``. On a CPU it is quicker than PyTorch's own."""
     if not share:
         return values
-    return values * torch.rand_like(values if like is None else like).ge_(share).div_(1 - share)
+    draws = torch.rand(shape or values.shape, generator=noise, device=values.device)
+    return values * draws.ge_(share).div_(1 - share)
 
 
 class _SeparateAggregators(nn.Module):
@@ -103,12 +109,19 @@ class RingNetwork(nn.Module):
                 min=1e-3
             )
 
-    def forward(self, own: torch.Tensor, means: torch.Tensor, sizes: torch.Tensor) -> torch.Tensor:
+    def forward(
+        self,
+        own: torch.Tensor,
+        means: torch.Tensor,
+        sizes: torch.Tensor,
+        noise: torch.Generator | None = None,
+    ) -> torch.Tensor:
         dropout = self.dropout if self.training else 0
-        rings = _drop((self._rings(own, means, sizes) - self.centres) * self.scales, dropout)
-        steps = self.aggregators(_drop(rings, dropout * _RING_DROPOUT, rings[..., :1])) + self.bias
+        rings = _drop((self._rings(own, means, sizes) - self.centres) * self.scales, dropout, noise)
+        rings = _drop(rings, dropout * _RING_DROPOUT, noise, rings[..., :1].shape)
+        steps = self.aggregators(rings) + self.bias
         if self.size_weights is not None:
             steps = steps + self.size_weights * sizes.T[..., None].log1p()
-        steps = _drop(steps.relu().flip(0), dropout * _HIDDEN_DROPOUT)
+        steps = _drop(steps.relu().flip(0), dropout * _HIDDEN_DROPOUT, noise)
         states, _ = self.lstm(steps)
         return states + steps if self.refined else states

@@ -2,10 +2,11 @@
 
 import copy
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import Context
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -13,9 +14,17 @@ from torch.nn import functional
 
 from nodebits.errors import InputError
 from nodebits.runtime import progress
+from nodebits.runtime.threads import Result, Task, run_tasks
 
-_PREDICTION_BATCH = 2048
+_PREDICTION_BATCH = 512
+_SLICE_STATES, _FEWEST_IN_SLICE = 2**14, 32  # a smaller slice costs more to hand out than to run
+_FEW_ERRORS, _ENOUGH_TO_TELL = 0.001, 1000  # as a share of the errors of the majority's guess
 _LEAST_GAIN = 5e-4  # in micro-F1, or as a share of the loss
+
+
+class Inputs(Protocol):
+    def batch(self, places: np.ndarray) -> tuple[Any, ...]:
+        """The network's arguments for some of the nodes."""
 
 
 @dataclass(frozen=True)
@@ -33,10 +42,28 @@ class Schedule:
     """How much more the loss of the last step counts than that of an earlier one."""
 
 
-def _loss(scores: torch.Tensor, targets: torch.Tensor, smoothing: float = 0) -> torch.Tensor:
+def _loss(scores: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
     if targets.ndim == 2:
         return functional.binary_cross_entropy_with_logits(scores, targets.float())
-    return functional.cross_entropy(scores, targets, label_smoothing=smoothing)
+    return functional.cross_entropy(scores, targets)
+
+
+def _training_loss(
+    scores: torch.Tensor, targets: torch.Tensor, rates: torch.Tensor, plan: Schedule
+) -> torch.Tensor:
+    """Of (steps, batch, classes) scores.
+
+    Labels are smoothed toward the classes' ``rates``. Even shares would inflate a rare class.
+    """
+    if targets.ndim == 2:
+        wanted = targets.float().expand_as(scores)
+        losses = functional.binary_cross_entropy_with_logits(scores, wanted, reduction="none")
+        losses = losses.mean(dim=(1, 2))
+    else:
+        wanted = functional.one_hot(targets, len(rates)).float().lerp(rates, plan.label_smoothing)
+        losses = -(scores.log_softmax(dim=2) * wanted).sum(dim=2).mean(dim=1)
+    extra = plan.last_step_weight - 1
+    return (losses.sum() + extra * losses[-1]) / (len(losses) + extra)
 
 
 def _micro_f1(scores: np.ndarray, targets: np.ndarray) -> float:
@@ -50,6 +77,7 @@ def _micro_f1(scores: np.ndarray, targets: np.ndarray) -> float:
 class Trainer:
     def __init__(self, device: str, seed: int) -> None:
         self.seed, self.start = seed, time.perf_counter()
+        self.shares_batches = False
         try:
             self.device = torch.device(device)
             torch.empty(1, device=self.device)
@@ -60,29 +88,81 @@ class Trainer:
             ) from error
 
     @contextmanager
-    def seeded(self) -> Iterator[None]:
-        """Seed PyTorch's global generator, and put the caller's state back afterwards."""
-        with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
-            torch.manual_seed(self.seed)
-            yield
+    def seeded(self, shares_batches: bool = False) -> Iterator[None]:
+        """Seed PyTorch, and put the caller's generator and threads back afterwards.
 
-    def _tensors(self, batch: tuple[Any, ...]) -> list[torch.Tensor]:
-        return [torch.as_tensor(part).to(self.device) for part in batch]
+        PyTorch's threads spin while they wait for each other after every small step, which is
+        ruinous once another program wants a core. With ``shares_batches`` it gets one, and the
+        package's threads, which sleep, take a fixed slice of each batch.
+        """
+        threads = torch.get_num_threads()
+        self.shares_batches = shares_batches and self.device.type == "cpu"
+        try:
+            with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
+                torch.manual_seed(self.seed)
+                if self.shares_batches:
+                    torch.set_num_threads(1)
+                yield
+        finally:
+            torch.set_num_threads(threads)
 
-    @torch.no_grad()
+    def _each(self, function: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
+        if not self.shares_batches:
+            return list(map(function, tasks))
+
+        def on_one_thread(task: Task) -> Result:
+            if torch.get_num_threads() > 1:  # each thread has a count of its own
+                torch.set_num_threads(1)
+            return function(task)
+
+        # In a context of its own, a batch's slices are not reported as the stage's progress.
+        return Context().run(run_tasks, on_one_thread, tasks)
+
+    def _tensors(self, inputs: Inputs, places: np.ndarray) -> list[torch.Tensor]:
+        return [torch.as_tensor(part).to(self.device) for part in inputs.batch(places)]
+
     def outputs(
-        self, network: Any, inputs: Any, places: np.ndarray
+        self, network: Any, inputs: Inputs, places: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The last states and the class scores, on the CPU."""
         network.to(self.device).eval()
         states = np.empty((len(places), network.head.in_features), np.float32)
         scores = np.empty((len(places), network.head.out_features), np.float32)
-        for part in self._batches(inputs, places, _PREDICTION_BATCH):
-            last = network(*self._tensors(inputs.batch(places[part])))[-1]
+
+        @torch.no_grad()
+        def fill(part: np.ndarray) -> None:
+            last = network(*self._tensors(inputs, places[part]))[-1]
             states[part], scores[part] = last.cpu().numpy(), network.head(last).cpu().numpy()
+
+        self._each(fill, self._batches(inputs, places, _PREDICTION_BATCH))
         return states, scores
 
-    def _batches(self, inputs: Any, places: np.ndarray, size: int) -> list[np.ndarray]:
+    def _set_gradients(
+        self,
+        network: Any,
+        inputs: Inputs,
+        places: np.ndarray,
+        loss: Callable[[torch.Tensor, np.ndarray], torch.Tensor],
+        rng: np.random.Generator,
+    ) -> None:
+        """A batch's gradients, summed over slices that do not depend on the number of threads."""
+        parameters, count = list(network.parameters()), 1
+        if self.shares_batches:
+            count = max(len(places) * network.head.in_features // _SLICE_STATES, 1)
+            count = min(count, max(len(places) // _FEWEST_IN_SLICE, 1))
+
+        def gradients(task: tuple[np.ndarray, int]) -> tuple[torch.Tensor, ...]:
+            some, seed = task
+            noise = [torch.Generator().manual_seed(seed)] if self.shares_batches else []
+            scores = network.head(network(*self._tensors(inputs, some), *noise))
+            return torch.autograd.grad(loss(scores, some) * len(some) / len(places), parameters)
+
+        seeds = rng.integers(2**31, size=count).tolist()
+        tasks = list(zip(np.array_split(places, count), seeds, strict=True))
+        for parameter, *parts in zip(parameters, *self._each(gradients, tasks), strict=True):
+            parameter.grad = sum(parts[1:], parts[0]).contiguous()
+
+    def _batches(self, inputs: Inputs, places: np.ndarray, size: int) -> list[np.ndarray]:
         """Positions in ``places``. Inputs that must keep nodes together group them themselves."""
         if hasattr(inputs, "group"):
             return inputs.group(places)
@@ -91,7 +171,7 @@ class Trainer:
     def train(
         self,
         network: Any,
-        inputs: Any,
+        inputs: Inputs,
         targets: np.ndarray,
         count: int,
         plan: Schedule,
@@ -107,6 +187,14 @@ class Trainer:
         optimiser = torch.optim.Adam(groups, plan.learning_rate, fused=True)
         judged = copy.deepcopy(network) if plan.averaging else network
         held, truth = np.arange(count, len(targets)), torch.tensor(targets)
+        counts = targets[:count].sum(axis=0)
+        if targets.ndim == 1:
+            counts = np.bincount(targets[:count], minlength=network.head.out_features)
+        rates = torch.tensor(counts / count, dtype=torch.float32, device=self.device)
+
+        def loss_of(scores: torch.Tensor, places: np.ndarray) -> torch.Tensor:
+            return _training_loss(scores, truth[places].to(self.device), rates, plan)
+
         history: list[dict[str, float]] = []
         best_f1, best_loss, waited, steps, kept = -1.0, np.inf, 0, 0, None
         for epoch in range(plan.epochs):
@@ -116,14 +204,7 @@ class Trainer:
             with progress.stage(f"Training, epoch {epoch + 1}"):
                 for number, part in enumerate(batches):
                     progress.report(number, len(batches))
-                    scores = network.head(network(*self._tensors(inputs.batch(order[part]))))
-                    optimiser.zero_grad()
-                    wanted = truth[order[part]].to(self.device)
-                    losses = [_loss(step, wanted, plan.label_smoothing) for step in scores]
-                    (
-                        sum(losses[:-1], plan.last_step_weight * losses[-1])
-                        / (len(losses) - 1 + plan.last_step_weight)
-                    ).backward()
+                    self._set_gradients(network, inputs, order[part], loss_of, rng)
                     optimiser.step()
                     steps += 1
                     if plan.averaging:
@@ -148,7 +229,8 @@ class Trainer:
                 min(loss, best_loss),
                 0 if improved else waited + 1,
             )
-            if waited >= plan.patience:
+            is_solved = 1 - f1 <= _FEW_ERRORS * (1 - counts.max() / count)
+            if waited >= plan.patience or (is_solved and len(held) >= _ENOUGH_TO_TELL):
                 break
         network.load_state_dict(kept)
         return history
