@@ -17,7 +17,8 @@ from nodebits.runtime.threads import run_tasks
 
 EXACT_RING_EDGES, EXACT_ROW_EDGES = 2**18, 4096
 BOUNDED_RING_EDGES, BOUNDED_SAMPLES = 256, 32
-_EXACT_WORK = 2**32  # edges that exact rings may read, for all training nodes together
+_EXACT_WORK, _EXACT_WORK_A_NODE = 2**30, 2**12
+"""Edges that exact rings may read: in all, or else for each node (a third of an epoch's time)."""
 _SAMPLED_VALUES = 2**15  # by default, a ring's sample holds about this many feature values
 
 
@@ -45,7 +46,8 @@ class RingSampler:
         usual = int(np.clip(_SAMPLED_VALUES // width, BOUNDED_SAMPLES, 1024))
         sampler = cls(depth, samples or usual, EXACT_RING_EDGES, by_walk, int(rng.integers(2**31)))
         probe = rows[sample_rows(len(rows), 64, rng)]
-        if sampler._search(adjacency, probe)[-1] / len(probe) * len(rows) > _EXACT_WORK:
+        read = sampler._search(adjacency, probe)[-1] / len(probe)
+        if read > max(_EXACT_WORK / len(rows), _EXACT_WORK_A_NODE):
             sampler.ring_limit, sampler.samples = BOUNDED_RING_EDGES, samples or BOUNDED_SAMPLES
         return sampler
 
