@@ -302,11 +302,9 @@ def scoring():
         return partial(nb.evaluation.split_edges, source), None, others
 
     def classify(nodes):
-        from nodebits.models.code_classifier import classify
-
-        fitted, file = model(nodes)
+        _, file = model(nodes)
         arguments = ("classify", file, "-o", path("out.csv"))
-        return partial(classify, fitted.embedding_, fitted.graph_.labels), arguments, {}
+        return partial(nb.Predictor().fit, graph("skewed", nodes)), arguments, {}
 
     def report(nodes):
         from nodebits.report import write_report

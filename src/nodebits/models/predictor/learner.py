@@ -103,10 +103,9 @@ def _fit_blend(target: Target, clues: Clues, values: np.ndarray, rows: np.ndarra
 
 
 def _trees_help(target: Target, opinions: np.ndarray, values: np.ndarray) -> bool:
+    truth = target.truth(values)
     alone, together = (
-        target.loss(Weighing.calibrating(target, some, values).logits(some), target.truth(values))[
-            0
-        ]
+        target.loss(Weighing.calibrating(target, some, values).logits(some), truth)[0]
         for some in (opinions[:1], opinions)
     )
     return together < (1 - _LEAST_GAIN) * alone
