@@ -1,11 +1,14 @@
 """The neighbors command."""
 
+from dataclasses import replace
+from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
+from nodebits.cli.examples import answer_like
 from nodebits.cli.options import grouped
-from nodebits.cli.output import working
+from nodebits.cli.output import check_output, working
 from nodebits.cli.query import Query
 from nodebits.errors import InputError
 
@@ -13,6 +16,13 @@ from nodebits.errors import InputError
 @grouped
 def neighbors(
     query: Query,
+    others: Annotated[
+        list[str] | None,
+        Argument(metavar="[ID]...", help="Further examples: list the nodes most like them all."),
+    ] = None,
+    ids: Annotated[
+        Path | None, Option(metavar="FILE", help="A file of examples, with an id on each line.")
+    ] = None,
     radius: Annotated[
         float | None, Option(help="Every node within this distance, not the k nearest.")
     ] = None,
@@ -26,7 +36,18 @@ def neighbors(
         float, Option(help="The share of true neighbours that --approximate aims for.")
     ] = 0.95,
 ) -> None:
-    """List the nodes most similar to one node, or to each."""
+    """List the nodes most similar to one node, to each, or to some examples together."""
+    if others or ids is not None:
+        if query.every or query.why or approximate or radius is not None or rerank is not None:
+            raise InputError(
+                "Several examples cannot be combined with --all, --why, --radius, --rerank "
+                "or --approximate."
+            )
+        check_output(query.output, *([] if ids is None else [ids]))
+        examples = [] if query.node is None else [query.node, *(others or ())]
+        saved, allowed = replace(query, node=query.node or "").open()
+        answer_like(saved.searcher(), examples, ids, query.k, allowed, query.output)
+        return
     saved, allowed = query.open()
     if radius is not None and (query.every or rerank):
         raise InputError("--radius is for one node, without --rerank.")

@@ -1,0 +1,75 @@
+"""The part of the neighbors command that takes several nodes as examples."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from nodebits.cli.output import note, print_table, working, write_result
+from nodebits.errors import InputError
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from nodebits.search.searcher import Searcher
+
+_ID_TITLES = ("id", "ids", "node", "node_id")
+_SEPARATORS = ",;\t"
+
+
+def read_ids(path: Path, is_node: Callable[[str], bool]) -> list[str]:
+    """An id or a name on each line, under any title, or else the id column of a table."""
+    import csv
+
+    from nodebits.graph.table import column_key
+
+    try:
+        lines = [line for line in path.read_text("utf-8-sig").splitlines() if line.strip(" ,;\t")]
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except UnicodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as that, with an id a line.") from None
+    if not lines:
+        raise InputError(f"{path} holds no ids.")
+    separator = next((mark for mark in _SEPARATORS if mark in lines[0]), None)
+    if separator is None or is_node(lines[0].strip()) or is_node(lines[0].strip('" ')):
+        ids = [next(csv.reader([line.strip()], delimiter="\t"))[0] for line in lines]
+        if len(ids) > 1 and not is_node(ids[0]):
+            note(f"Took {ids[0]!r}, the first line of {path}, as a title.")
+            return ids[1:]
+        return ids
+    titles, *rows = csv.reader(lines, delimiter=separator)
+    places = [place for place, title in enumerate(titles) if column_key(title) in _ID_TITLES]
+    if not places:
+        raise InputError(f"{path} has several columns, and none is named id.")
+    return [cell for row in rows if len(row) > places[0] and (cell := row[places[0]].strip())]
+
+
+def answer_like(
+    searcher: "Searcher",
+    ids: list[str],
+    ids_file: Path | None,
+    k: int,
+    allowed: "np.ndarray | None",
+    output: Path | None,
+) -> None:
+    from nodebits.models.predictor.like import like
+
+    def is_node(text: str) -> bool:
+        try:
+            searcher.rows(text)
+        except InputError:
+            return False
+        return True
+
+    ids = ids if ids_file is None else [*ids, *read_ids(ids_file, is_node)]
+    with working():
+        columns = like(searcher, ids, k, allowed).columns(labels=False)
+    del columns["id"]
+    note(f"Most like these {len(set(ids)):,} examples:")
+    if output is not None:
+        write_result([columns], output)
+        return
+    distances = [f"{distance:.4f}" for distance in columns["distance"]]
+    shown = {"rank": columns["rank"], "id": columns["neighbor"], "distance": distances}
+    shown |= {"name": columns["neighbor_name"]} if "neighbor_name" in columns else {}
+    print_table(list(shown), zip(*shown.values(), strict=True), (1, 3))
