@@ -11,12 +11,14 @@ import numpy as np
 
 from nodebits.codes.codecs import Codec, FloatCodec, LinkCodec
 from nodebits.collection.encoding import Encoded, Encoder, Part, State
+from nodebits.collection.nodes import Stored
 from nodebits.errors import InputError
 from nodebits.features.column_blocks import Block
 from nodebits.features.propagation import Walk
 from nodebits.graph.adjacency import Adjacency, edge_store
 from nodebits.graph.core import Graph
 from nodebits.graph.ids import IdIndex
+from nodebits.io.archive.saved_arrays import loaded
 from nodebits.kernels.dense import unit_rows
 from nodebits.kernels.paths import damped
 from nodebits.models.links.link_attributes import AttributeMap
@@ -50,6 +52,7 @@ class Popularity:
     "link_encoder",
     "dimensions binary directed typical_weight ids messages message_size kinds kind_means "
     "attributes smoothing prior_edges popularity",
+    lazy="ids messages",
 )
 @dataclass(frozen=True, eq=False)
 class LinkEncoder(Encoder):
@@ -57,8 +60,8 @@ class LinkEncoder(Encoder):
     binary: bool
     directed: bool
     typical_weight: float
-    ids: np.ndarray
-    messages: np.ndarray
+    ids: Stored
+    messages: Stored
     """For each of ``ids``, as ``pack_messages`` gives them."""
     message_size: float
     """The usual root mean square of a message, times the root of its node's degree."""
@@ -95,20 +98,20 @@ class LinkEncoder(Encoder):
 
     @cached_property
     def _index(self) -> IdIndex:
-        return IdIndex(self.ids)
+        return IdIndex(loaded(self.ids))
 
     def without(self, ids: np.ndarray) -> Self:
         rows = self._index.find(ids)
         kept = np.delete(np.arange(len(self.ids)), rows[rows >= 0])
-        return replace(self, ids=self.ids[kept], messages=self.messages[kept])
+        return replace(self, ids=loaded(self.ids)[kept], messages=loaded(self.messages)[kept])
 
     def encode(self, graph: Graph) -> Encoded:
         inputs = self.attributes.features.inputs(graph) if self.attributes else None
         return self.refresh(graph, self.describe(graph, inputs))
 
     def refresh(self, graph: Graph, state: State) -> Encoded:
-        if np.array_equal(graph.ids, self.ids):
-            messages, is_learned = self.messages, np.ones(graph.node_count, bool)
+        if np.array_equal(graph.ids, loaded(self.ids)):
+            messages, is_learned = loaded(self.messages), np.ones(graph.node_count, bool)
         else:
             rows = self._index.find(graph.ids)
             is_learned = rows >= 0
@@ -118,7 +121,7 @@ class LinkEncoder(Encoder):
                     "shares no node with it. Give the earlier edges too, or use nodebits update."
                 )
             messages = np.zeros((graph.node_count, self.dimensions + 1), np.int8)
-            messages[is_learned] = self.messages[rows[is_learned]]
+            messages[is_learned] = loaded(self.messages)[rows[is_learned]]
         return self._encode(graph, state | {MESSAGES: messages, LEARNED: is_learned}, is_learned)
 
     def encode_part(self, part: Part) -> Encoded:
@@ -170,7 +173,7 @@ class LinkEncoder(Encoder):
 
     def _without_table(self) -> Self:
         """Small enough to send with each shard's job."""
-        return replace(self, ids=self.ids[:0], messages=np.empty(0), attributes=None)
+        return replace(self, ids=np.empty(0), messages=np.empty(0), attributes=None)
 
     def _prior(self, bits: np.ndarray) -> np.ndarray:
         signs = np.unpackbits(bits, axis=1, count=self.dimensions)
