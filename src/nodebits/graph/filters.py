@@ -46,23 +46,35 @@ class Condition:
         return cls(match[1].strip(), match[2], match[3].strip())
 
     def holds(self, column: Column) -> np.ndarray:
-        """Text is compared without regard to case. An empty cell passes only ``!=``."""
+        """Text is compared without regard to case. An empty cell passes only ``!=``.
+
+        A list, or a cell such as ``Comedy|Drama``, equals each of its items.
+        """
         compare = _COMPARISONS[self.sign]
+        ordered = self.sign[0] in "<>"
+        if isinstance(column, Tokens) and not ordered:
+            is_item = [self._is_in(as_text(token)) for token in column.vocabulary.tolist()]
+            return compare(column.counts @ np.array(is_item, np.float32) > 0, True)
         if isinstance(column, Tokens) or column.ndim != 1:
-            raise InputError(f"Column {self.column!r} holds lists, which cannot be filtered.")
+            raise InputError(f"Column {self.column!r} holds lists, which {self.sign} cannot test.")
         if column.dtype != object:
             return compare(column, self._number())
-        wanted = self.value.casefold()
-        ordered = self.sign[0] in "<>"
-        passes = {
-            value: self.sign == "!="
-            if value is None
-            else compare(value, self._number())
-            if ordered and not isinstance(value, str)
-            else compare(as_text(value).casefold(), wanted)
-            for value in set(column)
-        }
-        return np.fromiter(map(passes.__getitem__, column), bool, len(column))
+
+        def passes(value: object) -> bool:
+            if value is None:
+                return self.sign == "!="
+            if not ordered:
+                return compare(self._is_in(as_text(value)), True)
+            if isinstance(value, str):
+                return compare(value.casefold(), self.value.casefold())
+            return compare(value, self._number())
+
+        verdicts = {value: passes(value) for value in set(column)}
+        return np.fromiter(map(verdicts.__getitem__, column), bool, len(column))
+
+    def _is_in(self, cell: str) -> bool:
+        cell = cell.casefold()
+        return self.value.casefold() in (cell, *map(str.strip, cell.split("|")))
 
     def _number(self) -> float:
         if self.value.casefold() in BOOLEANS:
