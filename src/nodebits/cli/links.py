@@ -1,17 +1,71 @@
 """The links command."""
 
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
 from nodebits.cli.options import grouped
-from nodebits.cli.output import note
+from nodebits.cli.output import check_output, note, working
 from nodebits.cli.query import Query
+from nodebits.errors import InputError
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from nodebits.collection.nodes import Collection
 
 
 @grouped
-def links(query: Query) -> None:
-    """Recommend new links for one node, or for each."""
-    saved, allowed = query.open()
+def links(
+    query: Query,
+    basket: Annotated[
+        list[str] | None,
+        Option(metavar="ID", help="Recommend for a visitor with this node. May be repeated."),
+    ] = None,
+    exclude: Annotated[
+        Path | None, Option(metavar="FILE", help="Never recommend these: an id or name a line.")
+    ] = None,
+    rerank: Annotated[
+        bool, Option("--rerank/--no-rerank", help="Order the codes' shortlist with the ranker.")
+    ] = True,
+) -> None:
+    """Recommend new links for one node, for each of the first kind, or for a basket."""
+    if basket and (query.node is not None or query.every or query.why):
+        raise InputError("--basket is for a visitor, so it takes no id, --all or --why.")
+    saved, allowed = query.open(needs_node=not basket)
     if saved.parameters.get("task") != "links":
         note(
             "These codes were made for similarity. embed --task links gives better recommendations."
         )
     searcher = saved.searcher()
-    query.answer(searcher, searcher.link_finder(query.k, allowed))
+    with working():
+        if exclude is not None:
+            from nodebits.search.block_list import blocked_nodes
+
+            check_output(query.output, exclude)
+            unblocked = ~blocked_nodes(saved.nodes, exclude)
+            allowed = unblocked if allowed is None else allowed & unblocked
+        if basket:
+            hits = searcher.basket([node for node in basket if node], query.k, allowed, rerank)
+        else:
+            finder = searcher.link_finder(query.k, allowed, rerank)
+    if basket:
+        query.show({name: c for name, c in hits.columns(labels=False).items() if name != "id"})
+    else:
+        rows = _asking(saved.nodes, query.kind) if query.every else None
+        query.answer(searcher, finder, rows, "Recommended for")
+
+
+def _asking(nodes: "Collection", wanted_kind: str | None) -> "np.ndarray":
+    """The rows of the first kind, or of all the others if results of the first are wanted."""
+    import numpy as np
+
+    from nodebits.search.link_index import first_kind
+    from nodebits.search.recommend import link_index
+
+    index = link_index(nodes)
+    kind = first_kind(index.kind_names, nodes.reading)
+    is_first = index.kind_numbers == index.kind_names.index(kind)
+    is_turned = wanted_kind is not None and wanted_kind.casefold() == kind.casefold()
+    return np.flatnonzero(~is_first if is_turned and not is_first.all() else is_first)

@@ -30,40 +30,53 @@ class Query:
         list[str] | None,
         Option(metavar="RULE", help="Only results with e.g. country=US. May be repeated."),
     ] = None
-    kind: Annotated[str | None, Option(help="Only results of this kind, such as item.")] = None
+    kind: Annotated[
+        str | None, Option(help="Only results of this kind, such as item, or of any.")
+    ] = None
     why: Annotated[
         bool, Option("--why", help="Say which links, words and values each result shares.")
     ] = False
     output: Output = None
 
-    def open(self) -> tuple["SavedModel", "np.ndarray | None"]:
+    def open(self, needs_node: bool = True) -> tuple["SavedModel", "np.ndarray | None"]:
         """The model, and the mask of the nodes that may be results."""
         from nodebits.models.saved_model import SavedModel
 
-        if self.every == (self.node is not None):
+        if needs_node and self.every == (self.node is not None):
             raise InputError("Give either a node's id or --all.")
         check_integer("-k", self.k, 1)
         check_table_output(self.output, self.model_file)
-        saved = SavedModel(self.model_file)
-        filtered = self.where or self.kind
-        return saved, saved.searcher().where(self.where or [], self.kind) if filtered else None
+        saved, allowed = SavedModel(self.model_file), None
+        if self.where or self.kind:
+            allowed = saved.searcher().where(self.where or [], self.kind)
+        return saved, allowed
 
-    def answer(self, searcher: "Searcher", finder: "Finder") -> None:
+    def answer(
+        self,
+        searcher: "Searcher",
+        finder: "Finder",
+        asking: "np.ndarray | None" = None,
+        title: str = "Nearest to",
+    ) -> None:
+        """For the one node, or else for the rows ``asking``, which are by default all."""
         with working():
             finder = searcher.described(finder, self.why)
-        if self.node is None:
-            with working():
-                write_result(self._all(searcher, finder), self.output)
-            return
-        rows = searcher.rows(self.node)
-        with working():
-            columns: dict[str, Any] = finder(rows).columns(labels=False)
+            if self.node is None:
+                rows = searcher.rows(None) if asking is None else asking
+                write_result(self._chunks(finder, rows, len(searcher.nodes)), self.output)
+                return
+            rows = searcher.rows(self.node)
+            columns = finder(rows).columns(labels=False)
+        if self.output is None and (names := searcher.nodes.column("names")) is not None:
+            name, node = names[rows[0]], searcher.nodes.ids[rows[0]]
+            note(f"{title} {node}:" if name is None else f"{title} {name} (id {node}):")
+        self.show(columns)
+
+    def show(self, columns: dict[str, Any]) -> None:
+        """One query's results, in the output file or as a table."""
         if self.output is not None:
             write_result([columns], self.output)
             return
-        if (names := searcher.nodes.column("names")) is not None:
-            name, node = names[rows[0]], searcher.nodes.ids[rows[0]]
-            note(f"Nearest to {node}:" if name is None else f"Nearest to {name} (id {node}):")
         shown = {"rank": "rank", "id": "neighbor", "distance": "distance", "name": "neighbor_name"}
         shown = {title: key for title, key in (shown | {"why": "why"}).items() if key in columns}
         if columns["distance"].dtype.kind == "f":
@@ -72,12 +85,13 @@ class Query:
             list(shown), zip(*(columns[key] for key in shown.values()), strict=True), (1, 3, 4)
         )
 
-    def _all(self, searcher: "Searcher", finder: "Finder") -> Iterator[dict[str, "np.ndarray"]]:
+    def _chunks(
+        self, finder: "Finder", rows: "np.ndarray", node_count: int
+    ) -> Iterator[dict[str, "np.ndarray"]]:
         from nodebits.runtime import progress
         from nodebits.runtime.rows import row_blocks
 
-        rows = searcher.rows(None)
-        blocks = row_blocks(len(rows), max(_RESULTS_PER_CHUNK // min(self.k, len(rows)), 1))
+        blocks = row_blocks(len(rows), max(_RESULTS_PER_CHUNK // min(self.k, node_count), 1))
         for number, block in enumerate(blocks):
             with progress.stage(f"Searching, part {number + 1} of {len(blocks)}"):
                 hits = finder(rows[block])

@@ -7,6 +7,7 @@ import numpy as np
 
 from nodebits.errors import import_extra
 from nodebits.graph.directory import NO_DIRECTORY, Directory
+from nodebits.graph.ids import as_ids, distinct_values
 from nodebits.graph.notebook import SHOWN_RESULTS, html_table
 
 
@@ -75,7 +76,8 @@ class Hits(Tabular):
         """One row for each result, or for the first ``most``.
 
         The columns are ``id``, ``rank``, ``neighbor`` and ``distance``. Where there are any,
-        ``name``, ``kind`` and ``label`` follow, each beside the neighbour's, and then ``why``.
+        ``name``, ``kind`` and ``label`` follow, each beside the neighbour's. With kinds,
+        ``plain_id`` is the id without its "kind:", as the user's tables have it. Last is ``why``.
         """
         found = tuple(places[:most] for places in np.nonzero(np.atleast_2d(self.rows >= 0)))
         query, rank = found
@@ -90,16 +92,29 @@ class Hits(Tabular):
         for title, values in theirs.items():
             table |= {title: own[title]} if title in own else {}
             table[f"neighbor_{title}"] = values
+        for node, prefix in (("id", ""), ("neighbor", "neighbor_")):
+            if f"{prefix}kind" in table:
+                table[f"{prefix}plain_id"] = _plain_ids(table[node], table[f"{prefix}kind"])
         return table if self.why is None else table | {"why": np.atleast_2d(self.why)[found]}
 
     def _repr_html_(self) -> str:
         count, table = int(np.count_nonzero(self.rows >= 0)), self.columns(most=SHOWN_RESULTS)
         if len(self.queries) != 1 or not count:
             return html_table(f"Results for {len(self.queries):,} nodes", table, count)
-        own = ("id", "name", "kind", "label")
+        own = ("id", "name", "kind", "label", "plain_id")
         title = (table["name"][0] if "name" in table else None) or self.queries[0]
         others = {name: values for name, values in table.items() if name not in own}
         return html_table(f"Results for {title}", others, count)
+
+
+def _plain_ids(ids: np.ndarray, kinds: np.ndarray) -> np.ndarray:
+    """Integers if all are, so that they join to a column of integers."""
+    if ids.dtype != object or not len(ids):
+        return ids
+    kind_of = dict(zip(ids.tolist(), kinds.tolist(), strict=True))
+    distinct, places = distinct_values(ids)
+    plain = [node.removeprefix(f"{kind_of[node]}:") or node for node in distinct]
+    return as_ids(plain)[places]
 
 
 def _without_room_for_none(ids: np.ndarray) -> np.ndarray:
