@@ -21,6 +21,10 @@ def export(
         bool, Option("--packed", help="For npy and Parquet: 8 bits to a byte.")
     ] = False,
     kind: Annotated[str | None, Option(help="Only the nodes of this kind, such as item.")] = None,
+    links: Annotated[
+        str | None,
+        Option(metavar="results|queries", help="Add bits that make Hamming distance rank links."),
+    ] = None,
 ) -> None:
     """Write the codes, with their ids, for other tools, or a small model for serving."""
     from nodebits.io.exports import export, export_paths
@@ -28,9 +32,9 @@ def export(
 
     if format == "serving" or (format is None and output.suffix.lower() == ".nb"):
         check_model_output(output, model_file)
-        if packed or kind:
+        if packed or kind or links:
             raise InputError(
-                "A serving file holds every node, packed. Leave out --packed and --kind."
+                "A serving file holds every node, packed. Leave out --packed, --kind and --links."
             )
         with working():
             SavedModel(model_file).model.save(output, serving=True)
@@ -42,5 +46,5 @@ def export(
     if kind is not None:
         codes = codes.take(saved.searcher().where([], kind))
     with working():
-        written = export(codes, output, format, packed)
+        written = export(codes, output, format, packed, links)
     note(f"Wrote {len(codes):,} codes to {' and '.join(map(str, written))}.")

@@ -6,12 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
+from nodebits.codes.codecs import BinaryCodec, LinkCodec
 from nodebits.codes.embedding import Embedding
 from nodebits.errors import InputError, check_choice, import_extra
 from nodebits.io import table_writer as tables
 from nodebits.io.spreadsheet import escape_cells
 from nodebits.runtime import progress
 from nodebits.runtime.aliases import FilePath
+from nodebits.runtime.blocks import map_rows
 from nodebits.runtime.rows import row_blocks
 from nodebits.runtime.threads import run_tasks
 
@@ -52,17 +54,23 @@ def export_paths(path: FilePath, format: str | None = None) -> list[Path]:
 
 
 def export(
-    codes: Embedding, path: FilePath, format: str | None = None, packed: bool = False
+    codes: Embedding,
+    path: FilePath,
+    format: str | None = None,
+    packed: bool = False,
+    links: str | None = None,
 ) -> list[Path]:
     """Write codes in the format that ``format`` or the file's ending names.
 
     ``packed`` gives npy and Parquet files bytes in place of values. The formats that have no
     place for ids (npy and faiss) get a second file, ``NAME.ids.csv``, which holds them exactly.
-    Returns the files written.
+    With ``links`` as "results" or "queries", the Hamming distance from a query to a result is that
+    of ``links(rerank=False)``. Returns the files written.
     """
     format, paths = export_format(path, format), export_paths(path, format)
     if packed and format not in ("npy", "parquet"):
         raise InputError(f"--packed applies to npy and Parquet, not to {format}.")
+    codes = codes if links is None else _with_penalty_bits(codes, links)
     with progress.stage("Writing"):
         if format == "parquet":
             columns = _packed_columns if packed else Embedding.columns
@@ -81,6 +89,21 @@ def export(
             with tables.open_output(path) as stream:
                 stream.writelines(map(str.encode, _TEXT_FORMATS[format](codes)))
     return paths
+
+
+def _with_penalty_bits(codes: Embedding, side: str) -> Embedding:
+    """Further bits, of which a result has as many set as its penalty, and a query none."""
+    check_choice("links", side, ("results", "queries"))
+    if not isinstance(codes.codec, LinkCodec):
+        return codes
+    width, most = codes.dimensions, codes.codec.most_penalty
+
+    def widened(packed: np.ndarray, penalties: np.ndarray) -> np.ndarray:
+        further = (np.arange(most) < penalties[:, None]) & (side == "results")
+        return np.packbits(np.hstack([np.unpackbits(packed, axis=1, count=width), further]), axis=1)
+
+    data = map_rows(widened, codes.packed, codes.penalties)
+    return Embedding.unchecked(data, BinaryCodec(width + most), codes.ids)
 
 
 def _chunks(codes: Embedding, values: int = _VALUES_PER_CHUNK) -> Iterator[Embedding]:
@@ -169,7 +192,7 @@ def _faiss_index(codes: Embedding) -> np.ndarray:
     """A flat index with this package's ranking. Float codes go in as unit rows."""
     faiss = import_extra("faiss", "faiss")
     if codes.codec.metric == "hamming":
-        binary = faiss.IndexBinaryFlat(8 * codes.bytes_per_node)
+        binary = faiss.IndexBinaryFlat(8 * codes.packed.shape[1])
         binary.add(np.ascontiguousarray(codes.packed))
         return faiss.serialize_index_binary(binary)
     index = faiss.IndexFlatIP(codes.dimensions)
