@@ -1,13 +1,19 @@
 """The evaluate command."""
 
 import itertools
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from nodebits.cli.graph_input import Input
 from nodebits.cli.options import AsJson, Method, grouped
 from nodebits.cli.output import print_table, working
+
+if TYPE_CHECKING:
+    from nodebits.evaluation import Result
+    from nodebits.graph.core import Graph
+
+_OF_LISTS = ("recall@", "ndcg@", "coverage")
 
 
 @grouped
@@ -19,11 +25,14 @@ def evaluate(
         Option("--on", help="Some of classification,retrieval,links. Default: all possible."),
     ] = None,
     train_share: Annotated[float, Option(help="The share of the labels to train on.")] = 0.1,
-    k: Annotated[int, Option("-k", help="The k of precision@k.")] = 10,
+    k: Annotated[int, Option("-k", help="The k of precision@k and recall@k.")] = 10,
     split: Annotated[
         str | None, Option(help="Which edges to hide: random, connected or time.")
     ] = None,
     test_share: Annotated[float, Option(help="The share of the edges to hide.")] = 0.1,
+    test: Annotated[
+        str | None, Option(metavar="FILE", help="Your own test edges, so that none is hidden.")
+    ] = None,
     repeats: Annotated[int, Option(help="How many random splits to average over.")] = 3,
     as_json: AsJson = False,
 ) -> None:
@@ -34,6 +43,7 @@ def evaluate(
 
     models, graph = choice.build(), data.read()
     with working():
+        tested = None if test is None else _test_edges(test, graph)
         results = evaluation.evaluate(
             models,
             graph,
@@ -42,6 +52,7 @@ def evaluate(
             k=k,
             split=split or ("time" if data.time else "random"),
             test_share=test_share,
+            test=tested,
             repeats=repeats,
             random_state=choice.seed,
         )
@@ -51,18 +62,30 @@ def evaluate(
         print_results(results)
 
 
-def print_results(results: list[Any]) -> None:
+def _test_edges(path: str, train: "Graph") -> "Graph":
+    from nodebits.io.reading import read_graph
+
+    plain = {"later": True, "weight": "none", "time": None, "node_filter": ()}
+    return read_graph(path, **train.reading | plain)
+
+
+def print_results(results: list["Result"]) -> None:
+    """A table for each task. The scores of ranked pairs get one of their own."""
     for (task, protocol), group in itertools.groupby(results, lambda r: (r.task, r.protocol)):
         rows = list(group)
-        print(f"{task.capitalize()}: {protocol} (percent, mean ± standard deviation)")
-        print_table(
-            ["method", "bytes/node", "fit seconds", *rows[0].scores], map(_cells, rows), [0]
-        )
-        print()
+        metrics = list(dict.fromkeys(metric for row in rows for metric in row.scores))
+        of_lists = [metric for metric in metrics if metric.startswith(_OF_LISTS)]
+        others = [metric for metric in metrics if metric not in of_lists]
+        for title, shown in (("Recommendations", of_lists), (task.capitalize(), others)):
+            if shown:
+                print(f"{title}: {protocol} (percent, mean ± standard deviation)")
+                cells = (_cells(row, shown) for row in rows if shown[0] in row.scores)
+                print_table(["method", "bytes/node", "fit seconds", *shown], cells, [0])
+                print()
 
 
-def _cells(result: Any) -> list[str]:
+def _cells(result: "Result", metrics: list[str]) -> list[str]:
     size = "" if result.bytes_per_node is None else f"{result.bytes_per_node:,.0f}"
     seconds = "" if result.fit_seconds is None else f"{result.fit_seconds:.2f}"
-    scores = (f"{100 * result.mean(m):.1f} ± {100 * result.spread(m):.1f}" for m in result.scores)
+    scores = (f"{100 * result.mean(m):.1f} ± {100 * result.spread(m):.1f}" for m in metrics)
     return [result.method, size, seconds, *scores]

@@ -6,22 +6,18 @@ docs/evaluation.md states the protocols. Scores are fractions from 0 to 1.
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from nodebits.errors import check_choice, check_integer
 from nodebits.evaluation.label_tasks import classification as classification
 from nodebits.evaluation.label_tasks import free_retrieval, majority, node_splits
 from nodebits.evaluation.label_tasks import retrieval as retrieval
-from nodebits.evaluation.link_tasks import edge_splits, link_protocol, link_results
 from nodebits.evaluation.link_tasks import link_prediction as link_prediction
+from nodebits.evaluation.link_tasks import link_results
 from nodebits.evaluation.results import RAW, timed_fit
 from nodebits.evaluation.results import Result as Result
-from nodebits.features.encoder import FeatureEncoder
-from nodebits.features.projection import Weighting
+from nodebits.evaluation.results import raw_features as raw_features
 from nodebits.graph.core import Graph
 from nodebits.graph.splits import EdgeSplit as EdgeSplit
 from nodebits.graph.splits import split_edges as split_edges
-from nodebits.runtime.threads import single_threaded_blas
 
 TASKS = ("classification", "retrieval", "links")
 
@@ -35,25 +31,28 @@ def evaluate(
     k: int = 10,
     split: str = "random",
     test_share: float = 0.1,
+    test: Graph | None = None,
     repeats: int = 3,
     random_state: int = 0,
 ) -> list[Result]:
     """Score one unfitted model, or a dict of them by name, beside the free baselines.
 
     By default the tasks are all that the graph allows. No model sees a label or a hidden edge.
+    ``test`` is a graph of the edges to find, in place of some that are hidden from ``graph``.
     """
     models = models if isinstance(models, Mapping) else {type(models).__name__: models}
     tasks = (
         [tasks]
         if isinstance(tasks, str)
-        else tasks or (TASKS if graph.labels is not None else ["links"])
+        else tasks or (TASKS if graph.labels is not None and test is None else ["links"])
     )
     for task in tasks:
         check_choice("A task", task, TASKS)
     check_integer("repeats", repeats, 1)
     check_integer("k", k, 1)
-    raw, results = raw_features(graph), []
+    results = []
     if set(tasks) != {"links"}:
+        raw = raw_features(graph)
         node_splits(graph.labels, graph.node_count, train_share, 1, 0)  # fail before the fitting
         fitted = {name: timed_fit(model, graph) for name, model in models.items()}
     if "classification" in tasks:
@@ -70,22 +69,10 @@ def evaluate(
             )
         results += free_retrieval(graph, raw, results[-1].protocol, k, random_state)
     if "links" in tasks:
-        hidden = edge_splits(graph, split, test_share, 0, repeats, random_state)
-        results += link_results(models, hidden, link_protocol(split, test_share), raw, free=True)
+        results += link_results(models, graph, test, split, test_share, k, repeats, random_state)
     return results
 
 
 def _named(result: Result, method: str, seconds: float | None) -> Result:
     result.method, result.fit_seconds = method, seconds
     return result
-
-
-def raw_features(graph: Graph) -> Any:
-    """The encoded features as unit rows, with nothing from the edges."""
-    if graph.features is None:
-        return None
-    with single_threaded_blas():
-        encoder, inputs, sample = FeatureEncoder.fit(graph, np.random.default_rng(0), enough=0)
-        return (
-            None if sample is None else Weighting.fit(sample, False).apply(encoder.encode(inputs))
-        )

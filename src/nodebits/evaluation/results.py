@@ -9,7 +9,10 @@ import numpy as np
 import scipy.sparse as sp
 
 from nodebits.codes.embedding import Embedding
+from nodebits.features.encoder import FeatureEncoder
+from nodebits.features.projection import Weighting
 from nodebits.graph.core import Graph
+from nodebits.runtime.threads import single_threaded_blas
 
 RAW = "raw features"
 
@@ -55,3 +58,14 @@ def bytes_per_node(codes: Any) -> float:
     if isinstance(codes, Embedding):
         return codes.bytes_per_node
     return 8 * codes.nnz / codes.shape[0] if sp.issparse(codes) else 4 * codes.shape[1]
+
+
+def raw_features(graph: Graph) -> Any:
+    """The encoded features as unit rows, with nothing from the edges."""
+    if graph.features is None:
+        return None
+    with single_threaded_blas():
+        encoder, inputs, sample = FeatureEncoder.fit(graph, np.random.default_rng(0), enough=0)
+        return (
+            None if sample is None else Weighting.fit(sample, False).apply(encoder.encode(inputs))
+        )

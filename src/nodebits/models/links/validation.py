@@ -57,8 +57,12 @@ class HiddenEdges:
         shares = np.minimum(_MOST_HIDDEN_EACH / edges.degrees(rows), _HIDDEN_SHARE)
         keys = keys[rng.random(len(keys)) < shares[owners[first]]]
         pairs = np.column_stack([keys >> 32, keys & 0xFFFFFFFF]).astype(np.int32)
-        both_ways = np.sort(np.concatenate([keys, pair_keys(pairs[:, 1], pairs[:, 0])]))
-        return cls(pairs, both_ways, [rows[np.isin(rows, pairs)] for rows in sampled])
+        return cls.of(pairs, [rows[np.isin(rows, pairs)] for rows in sampled])
+
+    @classmethod
+    def of(cls, pairs: np.ndarray, queries: list[np.ndarray]) -> "HiddenEdges":
+        both_ways = np.concatenate([pairs, pairs[:, ::-1]])
+        return cls(pairs, np.sort(pair_keys(both_ways[:, 0], both_ways[:, 1])), queries)
 
     def counts(self, queries: np.ndarray) -> np.ndarray:
         """How many edges each query lost."""
