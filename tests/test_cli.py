@@ -68,9 +68,9 @@ def test_filters_reranking_and_links(cli, model, tmp_path):
 
 def test_classify_labels_the_rest(cli, model):
     result = cli("classify", model)
-    assert "Cross-validated micro-F1" in result.err
+    assert "Always guessing the commonest class" in result.err
     predicted = rows(result.out)
-    assert list(predicted[0]) == ["id", "label", "confidence"]
+    assert list(predicted[0])[:4] == ["id", "label", "confidence", "probability_code"]
     assert [row["label"] for row in predicted] == ["tea", "maps", "code"] * 3
 
 

@@ -143,6 +143,12 @@ class Estimator(BaseEstimator):
         """The links of a visitor who is linked to these nodes. With none, the most popular."""
         return self.searcher().basket(ids, k, allowed, rerank)
 
+    def like(self, ids: Ids, k: int = 100, allowed: Ids | None = None) -> Hits:
+        """The k nodes most like some examples, by what sets those apart from random nodes."""
+        from nodebits.models.predictor.like import like
+
+        return like(self.searcher(), ids, k, allowed)
+
     def why(self, first: NodeId, second: NodeId) -> "Reasons":
         """The links, words and values that two nodes share, of those that the codes used."""
         from nodebits.search.reasons import Explainer
