@@ -53,6 +53,19 @@ def test_every_released_format_opens_whole(path, tmp_path):
             assert np.mean(np.isclose(codes, saved, atol=1e-2)) > 0.98
 
 
+def test_a_model_opens_in_a_process_that_has_used_no_other():
+    """A class's tag is known only once its module is imported."""
+    program = """
+import os, sys, nodebits as nb, sklearn.base, numba
+for path in sys.argv[1:]:
+    if not os.fork():
+        nb.load(path)
+        os._exit(0)
+    assert os.wait()[1] == 0, path
+"""
+    subprocess.run([sys.executable, "-c", program, *FIXTURES.glob("*.nb")], check=True)
+
+
 def test_a_released_model_of_codes_only_keeps_its_encoder():
     model = nb.load(FIXTURES / "format-1-codes-only.nb")
     codes = model.transform(nb.read_graph(*FILES, label="topic"))

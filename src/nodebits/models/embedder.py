@@ -10,7 +10,10 @@ from nodebits.codes.embedding import Embedding
 from nodebits.codes.hits import Hits
 from nodebits.errors import check_choice, check_integer, check_number
 from nodebits.graph.core import Graph
-from nodebits.models import tuning
+from nodebits.models import (
+    pipeline,  # noqa: F401 (its classes are the encoder of an Embedder in format 1)
+    tuning,
+)
 from nodebits.models.inductive import Fitted, InductiveModel, Recipe, Settings
 from nodebits.models.links.link_recipe import LinkRecipe
 from nodebits.models.similarity.similarity_recipe import SimilarityRecipe
