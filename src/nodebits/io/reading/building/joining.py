@@ -14,7 +14,8 @@ from nodebits.graph.table import Column, Table, Tokens, find_column, is_text, pl
 from nodebits.io.reading.column_names import named_column
 from nodebits.io.reading.inference.column_roles import find_roles, stays_a_feature, unwanted_columns
 from nodebits.io.reading.inference.parts import NodeTable
-from nodebits.io.reading.parsing.values import Spelling, numbers_if_all
+from nodebits.io.reading.parsing.spelling import Spelling
+from nodebits.io.reading.parsing.values import numbers_if_all
 from nodebits.io.reading.read_options import ReadOptions
 from nodebits.io.reading.remembered import TableMemory
 from nodebits.runtime.aliases import Matrix

@@ -11,7 +11,8 @@ from nodebits.io.reading.inference.id_columns import row_ids
 from nodebits.io.reading.inference.node_tables import earlier_table
 from nodebits.io.reading.inference.parts import EdgeList, NodeTable
 from nodebits.io.reading.parsing.contents import Network, NodeValues
-from nodebits.io.reading.parsing.values import Spelling, type_values
+from nodebits.io.reading.parsing.spelling import Spelling
+from nodebits.io.reading.parsing.values import type_values
 from nodebits.io.reading.read_options import ReadOptions
 from nodebits.io.reading.remembered import TableMemory
 from nodebits.runtime.aliases import Matrix

@@ -42,7 +42,8 @@ def read_nodes(
         return table
     # No edge uses the first row's id. That is a header, unless many nodes have no edge.
     row = f"Read the row {table.ids[0]!r} of {table.where}"
-    if np.mean(known.find(table.ids[1:]) >= 0) > 0.5 and ".content" not in table.where:
+    others = known.find(table.ids[1:]) >= 0
+    if 2 * others.sum() > len(others) and ".content" not in table.where:
         table = _read(source, options, edges, side, header=True)
         table.notes.append(f"{row} as a header. If not, give --no-node-header.")
     else:

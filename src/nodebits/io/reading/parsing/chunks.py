@@ -14,7 +14,7 @@ from nodebits.graph.table import Table
 from nodebits.io.reading.parsing.parquet import open_parquet, parquet_footprint
 from nodebits.io.reading.parsing.parquet_rows import ParquetFiles
 from nodebits.io.reading.parsing.raw_table import RawTable
-from nodebits.io.reading.parsing.values import Spelling
+from nodebits.io.reading.parsing.spelling import Spelling
 from nodebits.io.sql import open_database
 from nodebits.runtime.row_stores import Result, Sharded
 from nodebits.runtime.rows import spans

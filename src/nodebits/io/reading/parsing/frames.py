@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from nodebits.errors import InputError
 from nodebits.io.reading.parsing.raw_table import RawTable, typed_table
-from nodebits.io.reading.parsing.values import Spelling
+from nodebits.io.reading.parsing.spelling import Spelling
 from nodebits.io.reading.read_options import ReadOptions
 from nodebits.io.sql import Database
 

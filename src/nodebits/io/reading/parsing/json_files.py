@@ -13,7 +13,7 @@ from nodebits.io.reading.column_names import LABEL_FILE_WORDS
 from nodebits.io.reading.files import File
 from nodebits.io.reading.parsing.contents import NodeValues, columns_of
 from nodebits.io.reading.parsing.raw_table import RawTable
-from nodebits.io.reading.parsing.values import Spelling
+from nodebits.io.reading.parsing.spelling import Spelling
 from nodebits.io.reading.read_options import ReadOptions
 from nodebits.io.sql import Database
 

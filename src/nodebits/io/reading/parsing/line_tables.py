@@ -49,7 +49,7 @@ def _is_prose(rows: list[list[str]]) -> bool:
 
 def _konect(text: TextTable) -> RawTable:
     """The first line says whether there are two kinds of node, and what a third column means."""
-    direction, meaning = [*text.first_lines[0].lstrip("% ").split(), "", ""][:2]
+    direction, meaning = [*text.copy.first_lines[0].lstrip("% ").split(), "", ""][:2]
     if meaning == "dynamic":
         raise InputError(
             f"{text.where} is a dynamic KONECT network, whose rows add and remove edges. "
@@ -64,7 +64,7 @@ def _konect(text: TextTable) -> RawTable:
 
 def _networkx_separator(text: TextTable) -> str | None:
     """What parts the ends, if the lines have tuples as ends or a dictionary after them."""
-    lines = [line for line in text.first_lines if line.strip() and not is_comment(line)]
+    lines = [line for line in text.copy.first_lines if line.strip() and not is_comment(line)]
     if not any("{" in line or line.startswith("(") for line in lines[:1]):
         return None
     for separator in (" ", "\t", ",", ";", "|"):
@@ -94,7 +94,7 @@ class _NeighbourLines(RawTable):
         super().__init__(text.database, ["source", "target"], text.spelling)
         self.types, self.layout = ["VARCHAR"] * 2, replace(text.layout, rows=[], unsure=False)
         self.notes = [f"Read {self.where} as an adjacency list: a node, then its neighbours."]
-        text.load_lines()
+        text.copy.load_lines()
         node = "rtrim(words[1], ':')"
         (lone,) = self.database.arrays(f"SELECT DISTINCT {node} FROM lines WHERE len(words) = 1")
         self.lone_ids = as_ids(lone)
@@ -109,7 +109,7 @@ class _AttributeLines(RawTable):
     """
 
     def __init__(self, text: TextTable, separator: str, options: ReadOptions) -> None:
-        text.load_raw_lines()
+        text.copy.load_raw_lines()
         run, pattern = text.database.run, f"^{_line_pattern(separator)}$"
         run(
             """CREATE TABLE parts AS SELECT line, unnest(regexp_extract(line, $pattern,
@@ -118,8 +118,8 @@ class _AttributeLines(RawTable):
         )
         if odd := run("SELECT line FROM parts WHERE a = '' LIMIT 1").fetchone():
             raise InputError(
-                f"{text.where}: line {text.line_number(odd[0].split()):,}, {odd[0][:80]!r}, is "
-                "not two ids and their attributes, as the lines before it are."
+                f"{text.where}: line {text.copy.line_number(odd[0].split()):,}, {odd[0][:80]!r}, "
+                "is not two ids and their attributes, as the lines before it are."
             )
         query = (
             "SELECT DISTINCT unnest(regexp_extract_all(attributes, $key, 1)) FROM parts ORDER BY 1"

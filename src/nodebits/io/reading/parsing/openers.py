@@ -16,8 +16,8 @@ from nodebits.io.reading.parsing.json_graphs import json_network
 from nodebits.io.reading.parsing.line_tables import edge_lines
 from nodebits.io.reading.parsing.parquet import parquet_table
 from nodebits.io.reading.parsing.raw_table import RawTable
+from nodebits.io.reading.parsing.spelling import Spelling
 from nodebits.io.reading.parsing.text_tables import TextTable
-from nodebits.io.reading.parsing.values import Spelling
 from nodebits.io.reading.read_options import ReadOptions
 from nodebits.io.sql import open_database
 

@@ -12,7 +12,7 @@ from nodebits.io.reading.files import File
 from nodebits.io.reading.parquet_folders import partition_columns
 from nodebits.io.reading.parsing.parquet_rows import ParquetFiles, parquet_patterns, read_parquet
 from nodebits.io.reading.parsing.raw_table import RawTable, typed_table
-from nodebits.io.reading.parsing.values import Spelling
+from nodebits.io.reading.parsing.spelling import Spelling
 from nodebits.io.reading.read_options import ReadOptions
 from nodebits.io.sql import Database
 
@@ -66,7 +66,7 @@ def parquet_table(database: Database, file: File, options: ReadOptions) -> RawTa
 
 
 def _stored_columns(database: Database, paths: list[Path]) -> ParquetFiles:
-    relation = read_parquet(database, paths)
+    relation = database.connection.sql(f"FROM {read_parquet(database, paths)}")
     stored = dict(zip(relation.columns, map(str, relation.types), strict=True))
     return ParquetFiles([path.resolve() for path in paths], stored)
 

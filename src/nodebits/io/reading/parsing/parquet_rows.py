@@ -13,16 +13,12 @@ def parquet_patterns(paths: list[Path]) -> list[str]:
     return [glob.escape(str(path.resolve())) for path in paths]
 
 
-def read_parquet(
-    database: Database, paths: list[Path], numbered: bool = False
-) -> duckdb.DuckDBPyRelation:
-    """Columns are matched by name, and get a type that holds every file's values."""
-    return database.connection.read_parquet(
-        parquet_patterns(paths),
-        hive_partitioning=False,  # DuckDB's would also read the folders above the data set
-        union_by_name=len(paths) > 1,
-        file_row_number=numbered,
-    )
+def read_parquet(database: Database, paths: list[Path], first: int = 0) -> str:
+    """SQL for the files' rows. Columns are matched by name, with types that fit every file."""
+    database.run(f"SET VARIABLE paths{first} = $paths", paths=parquet_patterns(paths))
+    # DuckDB's own partitions would also take in the folders above the data set.
+    settings = f"hive_partitioning = false, union_by_name = {len(paths) > 1}"
+    return f"read_parquet(getvariable('paths{first}'), {settings})"
 
 
 @dataclass
@@ -37,9 +33,8 @@ class ParquetFiles:
 
     def rows(self, database: Database, files: range, rows: slice | None) -> duckdb.DuckDBPyRelation:
         """Some whole files, or some rows of one."""
-        numbered = rows is not None or bool(self.ranges)
-        relation = read_parquet(database, self.paths[files.start : files.stop], numbered)
-        present = {name.lower() for name in relation.columns}
+        stored = read_parquet(database, self.paths[files.start : files.stop], files.start)
+        present = {name.lower() for name in database.connection.sql(f"FROM {stored}").columns}
         cells = [
             "{}::{}".format(_quoted(name) if name.lower() in present else "NULL", sql_type)
             for name, sql_type in self.stored.items()
@@ -52,14 +47,10 @@ class ParquetFiles:
             database.run("SET VARIABLE ranges = $ranges::BIGINT[][]", ranges=self.ranges)
             start, step = (f"getvariable('ranges'){file}[{part}]" for part in (1, 2))
             cells.insert(0, f"{start} + {step} * file_row_number")
-        selected = [f"{cell} AS s{place}" for place, cell in enumerate(cells)]
-        if rows is None:
-            return relation.project(", ".join(selected))
-        return (
-            relation.project(", ".join([*selected, "file_row_number"]))
-            .filter(f"file_row_number >= {rows.start} AND file_row_number < {rows.stop}")
-            .project("* EXCLUDE (file_row_number)")
-        )
+        selected = ", ".join(f"{cell} AS s{place}" for place, cell in enumerate(cells))
+        if rows is not None:
+            stored += f" WHERE file_row_number >= {rows.start} AND file_row_number < {rows.stop}"
+        return database.connection.sql(f"SELECT {selected} FROM {stored}")
 
 
 def _quoted(name: str) -> str:

@@ -11,14 +11,15 @@ import numpy as np
 from nodebits.errors import InputError
 from nodebits.io.reading.parsing.layout import MAX_COLUMNS, Layout
 from nodebits.io.reading.parsing.parquet_rows import ParquetFiles
-from nodebits.io.reading.parsing.values import Spelling
+from nodebits.io.reading.parsing.spelling import Spelling
 from nodebits.io.reading.remembered import TableMemory
 from nodebits.io.sql import Database
 
 if TYPE_CHECKING:
     from duckdb.sqltypes import DuckDBPyType
 
-HEAD_ROWS, _HEAD_CELLS = 500, 50_000
+_SPARK_VECTOR = ("type", "size", "indices", "values")  # of type 0 if sparse, and 1 if dense
+_HEAD_ROWS, _HEAD_CELLS = 500, 50_000
 
 
 class RawTable:
@@ -64,7 +65,7 @@ class RawTable:
             width = len(self.names)
             return [(row + [""] * width)[:width] for row in self.layout.rows]
         cells = (f"coalesce(left(c{p}::VARCHAR, 200), '')" for p in range(len(self.names)))
-        count = min(max(_HEAD_CELLS // len(self.names), 20), HEAD_ROWS)
+        count = min(max(_HEAD_CELLS // len(self.names), 20), _HEAD_ROWS)
         query = f"SELECT {', '.join(cells)} FROM (FROM data LIMIT {count})"
         return list(map(list, self.database.run(query).fetchall()))
 
@@ -133,8 +134,8 @@ def _plain_columns(name: str, sql: str, sql_type: "DuckDBPyType") -> list[tuple[
         str(field): (f"struct_extract_at({sql}, {number})", cast("DuckDBPyType", field_type))
         for number, (field, field_type) in enumerate(sql_type.children, 1)
     }
-    if list(fields) == ["type", "size", "indices", "values"]:  # Spark's vector: 0 is sparse
-        layout, size, indices, values = (part for part, _ in fields.values())
+    if sorted(fields) == sorted(_SPARK_VECTOR):
+        layout, size, indices, values = (fields[part][0] for part in _SPARK_VECTOR)
         cell = f"coalesce({values}[list_position({indices}, i)], 0)"
         spread = f"list_transform(range({size}), lambda i: {cell})"
         too_wide = f"error('a Spark vector has over {MAX_COLUMNS:,} places. Give it as long rows')"

@@ -1,163 +1,33 @@
-"""Types a column of text: numbers in either decimal convention, booleans, dates or vectors."""
+"""Types a column of text: numbers, booleans, dates, lists or text."""
 
 import json
 import re
-import unicodedata
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
-from datetime import date, datetime
+from collections.abc import Callable, Sequence
+from datetime import date
 from functools import partial
 from numbers import Real
-from typing import TypeVar
 
 import numpy as np
 
 from nodebits.errors import InputError
-from nodebits.graph.filters import BOOLEANS, seconds
+from nodebits.graph.filters import BOOLEANS
 from nodebits.graph.ids import as_integer, as_text, is_blank, object_array
 from nodebits.graph.table import Column, Tokens
 from nodebits.io.reading.parsing.lists import deciding_lists, type_lists
-from nodebits.io.reading.remembered import Form
+from nodebits.io.reading.parsing.spelling import (
+    DECIMAL_MARKS,
+    Spelling,
+    day_orders,
+    parse_all,
+    parse_date,
+    parse_iso_date,
+    parse_number,
+    read_dates,
+    read_numbers,
+)
 
-Parsed = TypeVar("Parsed")
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "nil", "-", "--", "?", "\\n", "#div/0!"}
-_DECORATION = re.compile("[$€£¥%'\u2019]|(?<=\\d) (?=\\d{3}\\b)")
-_NUMBERS: dict[Form, re.Pattern[str]] = {
-    ".": re.compile(
-        r"[-+]?(([1-9]\d{0,2}(,\d{3})+|0|[1-9]\d*)(\.\d*)?|\.\d+)(e[-+]?\d+)?|[-+]?inf(inity)?"
-    ),
-    ",": re.compile(
-        r"[-+]?(([1-9]\d{0,2}(\.\d{3})+|0|[1-9]\d*)(,\d*)?|,\d+)(e[-+]?\d+)?|[-+]?inf(inity)?"
-    ),
-}
-_DAY_FIRST = [f"%d{mark}%m{mark}{year}" for mark in "/.-" for year in ("%Y", "%y")]
-_MONTH_FIRST = [f"%m{mark}%d{mark}{year}" for mark in "/-" for year in ("%Y", "%y")]
-_PLAIN_DATES = [
-    "%Y/%m/%d",
-    "%Y.%m.%d",
-    "%Y-%m-%d",
-    "%d %b %Y",
-    "%d %B %Y",
-    "%b %d, %Y",
-    "%B %d, %Y",
-]
-_PLAIN_DATES += ["%b %d %Y", "%B %d %Y", "%d-%b-%Y", "%d-%b-%y"]
-_CLOCKS = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"]
 _STRAY_SHARE = 0.05  # a column with no more words than this among its numbers has a typing error
-
-
-@dataclass
-class Spelling:
-    """How a file writes numbers and dates, as far as that is known."""
-
-    where: str
-    decimal: str | None = None
-    date_format: str | None = None
-    first_row: int = 1
-    """The number of the first row in hand, for messages."""
-    forms: dict[str, Form] = field(default_factory=dict)
-    """By column. It starts with what an earlier file showed, and typing adds to it."""
-
-    def form(self, name: str) -> Form | None:
-        return self.forms.get(name)
-
-    def settle(self, name: str, form: Form) -> None:
-        self.forms[name] = form
-
-
-def decimal_mark(cells: Iterable[str]) -> str | None:
-    """The decimal mark that cells such as 1,5 or 0.25 prove, if they agree."""
-    marks: set[str] = set()
-    for cell in cells:
-        if "," in cell or "." in cell:
-            fitting = [mark for mark, form in _NUMBERS.items() if form.fullmatch(cell)]
-            marks.update(fitting if len(fitting) == 1 else ())
-    return marks.pop() if len(marks) == 1 else None
-
-
-def _number(mark: Form, text: str) -> float:
-    text = _DECORATION.sub("", unicodedata.normalize("NFKC", text))
-    text = text.strip().replace("\u2212", "-").lower()
-    if text[:1] + text[-1:] == "()" or text.endswith("-"):  # as accounts write negatives
-        text = f"-{text.strip('()-')}"
-    if not _NUMBERS[mark].fullmatch(text):
-        raise ValueError(text)
-    return float(text.replace(",", "") if mark == "." else text.replace(".", "").replace(",", "."))
-
-
-def _date(formats: list[str], text: str) -> float:
-    for place, form in enumerate(formats):
-        try:
-            moment = datetime.strptime(text, form)
-        except ValueError:
-            continue
-        formats.insert(0, formats.pop(place))  # the next value is probably spelled alike
-        return seconds(moment)
-    if len(text) < 10 or text[4] != "-":
-        raise ValueError(text)
-    return _iso_date(text)
-
-
-def _iso_date(text: str) -> float:
-    if text[4:5] != "-":
-        raise ValueError(text)
-    return seconds(datetime.fromisoformat(text.removesuffix(" UTC")))
-
-
-def _parse_all(parse: Callable[[str], Parsed], texts: list[str]) -> list[Parsed] | None:
-    try:
-        return [parse(text) for text in texts]
-    except (ValueError, KeyError, RecursionError, re.error):
-        return None
-
-
-def _one_reading(
-    readings: dict[Form, list[float] | None],
-    texts: list[str],
-    name: str,
-    spelling: Spelling,
-    remedy: str,
-) -> list[float] | None:
-    """The reading that the whole column allows. Two that differ are an error, if nothing tells."""
-    possible = {form: values for form, values in readings.items() if values is not None}
-    if len(possible) == 1:
-        spelling.settle(name, *possible)
-    for form in (spelling.decimal, spelling.form(name)):
-        if form in possible:
-            return possible[form]
-    first, second = readings.values()
-    if first is not None and second is not None and first != second:
-        text = next(text for text, a, b in zip(texts, first, second, strict=True) if a != b)
-        raise InputError(
-            f"{spelling.where}: {text!r} in column {name!r} can be read in two ways. {remedy}"
-        )
-    return first
-
-
-def _numbers(texts: list[str], name: str, spelling: Spelling) -> list[float] | None:
-    readings = {mark: _parse_all(partial(_number, mark), texts) for mark in _NUMBERS}
-    remedy = "Give --decimal . or --decimal , to say which is the decimal mark."
-    return _one_reading(readings, texts, name, spelling, remedy)
-
-
-def _day_orders() -> list[Callable[[str], float]]:
-    """Parsers of dates with the day first, and with the month first."""
-    return [
-        partial(_date, [day + clock for clock in _CLOCKS for day in days + _PLAIN_DATES])
-        for days in (_DAY_FIRST, _MONTH_FIRST)
-    ]
-
-
-def _dates(texts: list[str], name: str, spelling: Spelling) -> list[float] | None:
-    if not all(6 <= len(text) <= 40 and re.search(r"\d", text) for text in texts[:20]):
-        return None
-    given = spelling.date_format and _parse_all(partial(_date, [spelling.date_format]), texts)
-    if parsed := given or _parse_all(_iso_date, texts):
-        return parsed
-    day_first, month_first = (_parse_all(parse, texts) for parse in _day_orders())
-    readings: dict[Form, list[float] | None] = {"day first": day_first, "month first": month_first}
-    remedy = "Give its order, such as --date-format %d/%m/%Y or --date-format %m/%d/%Y."
-    return _one_reading(readings, texts, name, spelling, remedy)
 
 
 def _list(text: str) -> list[object]:
@@ -173,9 +43,9 @@ def _list(text: str) -> list[object]:
 
 def _refuse_strays(cells: np.ndarray, texts: list[str], name: str, spelling: Spelling) -> None:
     """A column of measurements with a stray word must not turn into categories unnoticed."""
-    parse, strays = partial(_number, "," if spelling.decimal == "," else "."), []
+    parse, strays = partial(parse_number, "," if spelling.decimal == "," else "."), []
     for text in texts:
-        if _parse_all(parse, [text]) is None:
+        if parse_all(parse, [text]) is None:
             strays.append(text)
             if len(strays) > max(_STRAY_SHARE * len(texts), len(texts) > 2):
                 return
@@ -211,15 +81,15 @@ def type_texts(
     if not texts and spelling.form(name) == "tokens":
         return _typed_lists([None] * len(cells), name, spelling)
     values = (
-        _parse_all(_boolean, texts)
-        or _numbers(texts, name, spelling)
-        or _dates(texts, name, spelling)
+        parse_all(_boolean, texts)
+        or read_numbers(texts, name, spelling)
+        or read_dates(texts, name, spelling)
     )
     if values or not texts:
         number_of = dict(zip(texts, values or [], strict=True))
         numbers = (number_of.get(stripped[cell], np.nan) for cell in cells)
         return np.fromiter(numbers, np.float64, len(cells))
-    if lists := _parse_all(_list, texts):
+    if lists := parse_all(_list, texts):
         list_of = dict(zip(texts, lists, strict=True))
         rows = [list_of.get(stripped[cell]) for cell in cells] + lists[len(own) :]
         return _typed_lists(rows, name, spelling)[: len(cells)]
@@ -241,7 +111,7 @@ def numbers_if_all(cells: np.ndarray, name: str, spelling: Spelling) -> np.ndarr
     if are_plain and all(as_integer(text) is not None for text in texts):
         return cells
     numbers = (
-        _numbers(texts, name, spelling) if are_plain and spelling.form(name) != "text" else None
+        read_numbers(texts, name, spelling) if are_plain and spelling.form(name) != "text" else None
     )
     if numbers is None:
         spelling.settle(name, "text")
@@ -254,21 +124,21 @@ def deciding_texts(cells: np.ndarray, spelling: Spelling) -> list[str]:
     """A few texts that rule out each reading that these cells rule out."""
     texts = _filled_texts(cells)[1]
     found = texts[:1]
-    given = [partial(_date, [spelling.date_format])] if spelling.date_format else []
-    numbers = [partial(_number, mark) for mark in _NUMBERS]
+    given = [partial(parse_date, [spelling.date_format])] if spelling.date_format else []
+    numbers = [partial(parse_number, mark) for mark in DECIMAL_MARKS]
     readings: list[Sequence[Callable[[str], object]]] = [
         [_boolean],
         numbers,
         given,
-        [_iso_date],
-        _day_orders(),
+        [parse_iso_date],
+        day_orders(),
         [_list],
     ]
     for parsers in readings:
-        failing = [next((t for t in texts if not _parse_all(p, [t])), None) for p in parsers]
+        failing = [next((t for t in texts if not parse_all(p, [t])), None) for p in parsers]
         found += filter(None, failing)
         if None in failing:
-            return found + list(map(json.dumps, deciding_lists(_parse_all(_list, texts) or [])))
+            return found + list(map(json.dumps, deciding_lists(parse_all(_list, texts) or [])))
     return found
 
 
