@@ -139,7 +139,7 @@ def test_reasons_are_true_telling_and_only_what_the_codes_used(model, people, gr
 def test_codes_that_ignore_edges_show_none():
     planted = nb.datasets.planted(60, features=20)
     assert set(nb.BANE(8, hops=0).fit(planted).neighbors(0, why=True).why) == {
-        "nothing shared directly"
+        "no single reason stands out"
     }
 
 

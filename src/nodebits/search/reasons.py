@@ -16,7 +16,7 @@ from nodebits.kernels.shared_links import telling_links
 from nodebits.search.traits import Traits
 
 MOST_LINKS, MOST_WORDS, MOST_VALUES = 3, 4, 3
-NOTHING_SHARED = "nothing shared directly"
+_NO_REASON = "no single reason stands out"
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Reasons:
             parts.append(f"through {_quoted(self.through)}")
         if self.words:
             parts.append(f"words: {', '.join(self.words)}")
-        return "; ".join(parts + self.values) or NOTHING_SHARED
+        return "; ".join(parts + self.values) or _NO_REASON
 
 
 class Explainer:
@@ -67,7 +67,8 @@ class Explainer:
         """What the codes may have used that no reason can show."""
         kept = set(self.nodes.names_after(ATTRIBUTE))
         if self.encoder is None:
-            return ["This model keeps no encoder, so reasons show only links."] if kept else []
+            unknown = "This model does not record which words and values its codes used"
+            return [f"{unknown}, so reasons show only links."] if kept else []
         unseen = [name for name in self.encoder.column_names if name not in kept]
         if not unseen:
             return []

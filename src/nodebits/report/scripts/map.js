@@ -12,6 +12,7 @@ const WHOLE = { x: 0.5, y: 0.5, span: 1.1 };
 const SMALLEST_SPAN = WHOLE.span / 64;
 const REACH = 16; // pixels from a point within which a click means that point
 const MANY_POINTS = 600;
+const DOT_ALPHA = "c0"; // in the colour, since an opacity makes the browser draw each dot apart
 const NARROW_MAP = 450; // pixels
 
 export class NodeMap {
@@ -82,7 +83,7 @@ export class NodeMap {
     const size = (isCrowded ? 5 : 9) * (this.#plot.clientWidth < NARROW_MAP ? 0.7 : 1);
     for (const row of this.#drawn) {
       const { colour, symbol } = styleOf(this.nodes, row);
-      const marker = { color: colour, symbol, size, opacity: 0.75 };
+      const marker = { color: colour + DOT_ALPHA, symbol, size };
       const trace = traces.get(colour + symbol) ?? { x: [], y: [], mode: "markers", marker };
       traces.set(colour + symbol, trace);
       const { x, y } = this.placer.place(row);

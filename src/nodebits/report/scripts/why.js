@@ -54,7 +54,7 @@ export class Explainer {
     const words = this.#shared("words", first, second);
     if (words.length) clauses.push(["words: ", ...joined(words, ", ")]);
     clauses.push(...this.#shared("values", first, second));
-    return clauses.length ? joined(clauses, "; ") : ["nothing shared directly"];
+    return clauses.length ? joined(clauses, "; ") : ["no single reason stands out"];
   }
 
   /**
