@@ -1,7 +1,7 @@
 """The edge columns that no option names: numbers to summarise, and the edges' relations."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -20,6 +20,7 @@ from nodebits.io.reading.read_options import ReadOptions
 MOST_SUMMARISED = 16
 MOST_RELATIONS = 1000
 NO_RELATION = "(blank)"
+ISO_TIME = r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d{1,6})?)?Z?)?"
 _HEAD_ROWS = 200
 _RELATION_NAMES = (
     *("relation", "relationship", "rel", "predicate", "interaction", "type", "label"),
@@ -40,6 +41,12 @@ def may_be_quantity(name: str) -> bool:
 def usual_relation(names: list[str]) -> str | None:
     by_plain = {plain(name): name for name in reversed(names)}
     return next((by_plain[usual] for usual in _RELATION_NAMES if usual in by_plain), None)
+
+
+def names_relations(column: str, values: int, rows: int) -> bool:
+    """Whether a column with a usual name is taken unasked. A label may be each edge's own."""
+    is_label = plain(column) == "label" and column[0] not in "~:"
+    return 1 < values <= min(MOST_RELATIONS, rows // (10 if is_label else 1))
 
 
 @dataclass
@@ -123,15 +130,13 @@ class FurtherColumns:
                 edges.relations = np.argsort(np.argsort(found))[places].astype(np.int16)
 
     def _names_relations(self, names: list[str], edges: EdgeList) -> bool:
-        """Unasked, a column names relations if it has several values, and each is often used."""
         if len(names) > MOST_RELATIONS and self.is_relation_asked:
             raise InputError(
                 f"{edges.where}: column {self.relation!r} names over {MOST_RELATIONS:,} relations, "
                 "which is the limit. Give --relation-column none."
             )
-        is_label = plain(self.relation or "") == "label" and (self.relation or "")[0] not in "~:"
-        most = min(MOST_RELATIONS, len(edges.sources) // (10 if is_label else 1))
-        if not self.is_relation_asked and not 1 < len(names) <= most:
+        is_found = names_relations(self.relation or "", len(names), len(edges.sources))
+        if not self.is_relation_asked and not is_found:
             return False
         edges.relation_column, edges.relation_names = self.relation, names
         return True
@@ -146,8 +151,13 @@ def starts_with_numbers(table: RawTable, name: str) -> bool:
         head = [cell for (cell,) in table.database.run(query).fetchall()]
     else:
         return any(kind.fullmatch(table.types[place]) for kind in (_NUMBER_TYPE, _TIME_TYPE))
+    return are_numbers(head, name, table.spelling)
+
+
+def are_numbers(head: list[str], name: str, spelling: Spelling) -> bool:
+    """Whether a column that starts with these cells may hold numbers or times."""
     try:
-        return is_number(type_values(head, name, table.spelling))
+        return is_number(type_values(head, name, replace(spelling, forms=dict(spelling.forms))))
     except InputError:
         return True  # later rows may settle it, and otherwise the user is told why
 
@@ -162,8 +172,9 @@ def load_numbers(loaded: LoadedTable, place: int) -> Column:
 
 
 def _holds_iso_times(place: int, table: RawTable) -> bool:
-    form = r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d{1,6})?)?Z?)?"
-    fits = f"regexp_full_match(c{place}, '{form}') AND TRY_CAST(c{place} AS TIMESTAMP) IS NOT NULL"
+    fits = (
+        f"regexp_full_match(c{place}, '{ISO_TIME}') AND TRY_CAST(c{place} AS TIMESTAMP) IS NOT NULL"
+    )
     query = f"SELECT 1 FROM data WHERE c{place} IS NOT NULL AND NOT ({fits}) LIMIT 1"
     return not table.database.run(query).fetchall()
 

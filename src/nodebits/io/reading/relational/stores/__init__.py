@@ -1,0 +1,1 @@
+"""Opens each kind of store as a list of ``SourceTable``s, with whatever keys it declares."""
