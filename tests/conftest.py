@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from hypothesis import HealthCheck, settings
+from postgres_server import postgres as postgres
 
 import nodebits as nb
 from nodebits.cli import main

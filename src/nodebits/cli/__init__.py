@@ -21,6 +21,7 @@ from nodebits.cli import (
     neighbors,
     report,
     reproduce,
+    schema,
     train,
     update,
 )
@@ -37,6 +38,7 @@ app = typer.Typer(
 for command in (
     demo.demo,
     embed.embed,
+    schema.schema,
     neighbors.neighbors,
     links.links,
     classify.classify,

@@ -21,7 +21,11 @@ class Input:
     """Where a graph is, and how to read it. The options are those of ``read_graph``."""
 
     edges: Annotated[
-        str, Argument(metavar="EDGES", help="The edge file, or a file with a whole graph.")
+        list[str],
+        Argument(
+            metavar="EDGES...",
+            help="Edge files, a file with a whole graph, a folder of tables, or a database.",
+        ),
     ]
     nodes: Annotated[
         list[str] | None, Option(metavar="FILE", help="A node table. May be repeated.")
@@ -40,6 +44,9 @@ class Input:
     ] = None
     relation_column: Annotated[
         str | None, _column("Each edge's relation, or none. Default: relation or type.")
+    ] = None
+    schema: Annotated[
+        str | None, Option(metavar="FILE", help="How tables join, as the schema command writes it.")
     ] = None
     include: Annotated[list[str] | None, _column("Use only these features. May be repeated.")] = (
         None
@@ -92,7 +99,8 @@ class Input:
     @property
     def files(self) -> list[str]:
         return [
-            self.edges,
+            *self.edges,
+            *filter(None, [self.schema]),
             *(self.nodes or ()),
             *(self.source_nodes or ()),
             *(self.target_nodes or ()),
@@ -100,7 +108,8 @@ class Input:
 
     @property
     def given(self) -> dict[str, Any]:
-        return {n: value for n, value in vars(self).items() if value != getattr(Input, n, None)}
+        given = {n: value for n, value in vars(self).items() if value != getattr(Input, n, None)}
+        return given | {"edges": self.edges if len(self.edges) > 1 else self.edges[0]}
 
     def read(self, like: dict[str, Any] | None = None, whole_graph: bool = False) -> "Graph":
         """Read and summarise the graph. ``like`` is how a model's own graph was read."""

@@ -2,16 +2,19 @@
 
 import re
 
+from nodebits.io.reading.database_engines import database_engine
 from nodebits.io.reading.files import File
 from nodebits.io.reading.formats import identify
 from nodebits.io.reading.parsing.parquet import VALUE_BYTES, Footprint, parquet_footprint
 from nodebits.io.sql import open_database
 
 _HEAD_BYTES = 2**18
-_PACKED_GROWTH = 4
+_PACKED_GROWTH, _DATABASE_GROWTH = 4, 8
 
 
 def footprint(file: File) -> Footprint:
+    if database_engine(file.path) is not None:
+        return Footprint(0, 0, _DATABASE_GROWTH * file.path.stat().st_size)
     format_name = identify(file)
     if format_name == "parquet" and file.is_plain:
         with open_database(str(file)) as database:

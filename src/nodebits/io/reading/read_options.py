@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from nodebits.errors import InputError, check_choice
 from nodebits.io.reading.formats import FORMATS
 from nodebits.io.reading.remembered import Remembered
+from nodebits.runtime.aliases import FilePath
 from nodebits.runtime.runner import Runner
 
 _LASTING = (
@@ -35,6 +36,8 @@ class ReadOptions:
     """The edge columns that become each node's summaries, or "none". By default, the numbers."""
     relation_column: str | None = None
     """The edge column that names each edge's relation, or "none"."""
+    schema: FilePath | Mapping[str, object] | None = None
+    """For a source of many tables: a file that ``nodebits schema`` wrote, or what it holds."""
     relation_weights: Mapping[str, float] | None = None
     """Set from a model, so that a later part weighs its relations as the first did."""
     include: Sequence[str] = ()

@@ -70,8 +70,7 @@ def assemble(edges: EdgeList, tables: list[NodeTable], options: ReadOptions) -> 
         if not passing.any() and not options.later:
             raise InputError(f"No node passes the filter {', '.join(options.node_filter)}.")
         notes.append(f"The node filter kept {passing.sum():,} of {len(ids):,} nodes.")
-        inside = map_shards(_joins_two, Broadcast(passing), edges.sources, edges.targets)
-        edges, rows = edges.rows(inside).among(passing), np.flatnonzero(passing)
+        edges, rows = edges_among(edges, passing), np.flatnonzero(passing)
         nodes = {name: None if v is None else place_rows(v, rows) for name, v in nodes.items()}
         coverage = coverage[rows]
 
@@ -90,6 +89,11 @@ def assemble(edges: EdgeList, tables: list[NodeTable], options: ReadOptions) -> 
     return with_edge_details(graph, edges, options)
 
 
+def edges_among(edges: EdgeList, passing: np.ndarray) -> EdgeList:
+    inside = map_shards(_joins_two, Broadcast(passing), edges.sources, edges.targets)
+    return edges.rows(inside).among(passing)
+
+
 def _joins_two(passing: np.ndarray, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
     return passing[sources] & passing[targets]
 
@@ -103,7 +107,7 @@ def _edge_fields(edges: EdgeList, options: ReadOptions) -> dict[str, object]:
     adjacency = edges_to_adjacency(ends[0], ends[1], weights, len(edges.ids), not both_ways)
     if edges.times is None or is_sharded(adjacency):
         return {"adjacency": adjacency}
-    times = _first_times(
+    times = first_times(
         adjacency, list(map(gather_rows, ends)), gather_rows(edges.times), both_ways
     )
     return {"adjacency": adjacency, "edge_times": times}
@@ -169,7 +173,7 @@ def _loosely(node: str) -> str:
     return re.sub(r"(?<=\d)\.0$", "", unicodedata.normalize("NFKC", node).casefold())
 
 
-def _first_times(
+def first_times(
     adjacency: sp.csr_array, ends: list[np.ndarray], times: np.ndarray, both_ways: bool
 ) -> np.ndarray:
     """For each stored entry, the earliest time of the rows that gave it."""

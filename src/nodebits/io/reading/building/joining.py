@@ -123,7 +123,7 @@ class JoinedColumns:
                 columns[name] = as_strings(gather_rows(columns[name]), len(table.ids), "names")
         self.not_features += table.not_features
         if columns:
-            _refuse_infinity(table, Table(columns))
+            refuse_infinity(table, Table(columns))
             for name, column in place_rows(Table(columns), rows).columns.items():
                 added.append(self._add_feature(table, name, column))
         described = True if table.described is None else table.described[rows]
@@ -237,7 +237,7 @@ def _has_too_large(features: Table) -> np.ndarray:
     return found
 
 
-def _refuse_infinity(table: NodeTable, features: Table) -> None:
+def refuse_infinity(table: NodeTable, features: Table) -> None:
     if not table.is_matrix and (row := first_row(_has_too_large, features)) is not None:
         cells = features[np.array([row])].columns
         name = next(name for name, cell in cells.items() if len(_too_large(cell)))

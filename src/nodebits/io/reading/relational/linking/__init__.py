@@ -1,0 +1,1 @@
+"""Turns tables into a Graph, as a ``Schema`` says."""
