@@ -5,7 +5,7 @@ quick stand-ins for those of quality.py: 2,000 queries, a ridge classifier, and 
 
     python similarity_search.py                     # the present constants' scores
     python similarity_search.py --rounds 2          # search them all
-    python similarity_search.py --rounds 1 --only reach momentum --start hops=4
+    python similarity_search.py --rounds 1 --only reach momentum --start fine_hops=5
 """
 
 import argparse
@@ -19,12 +19,13 @@ from common import TEN, header, load, row, small_groups, with_unrelated
 import nodebits as nb
 from nodebits.features.attributes import Attributes
 from nodebits.graph.labels import known_classes
+from nodebits.graph.splits import split_edges
 from nodebits.models.similarity.rules import Rules
 from nodebits.models.similarity.similarity_recipe import SimilarityRecipe
 from nodebits.runtime.threads import single_threaded_blas
 
 QUERIES, LABELLED = 2000, 25_000
-LEAST_GAIN = 0.04  # smaller ones are within the noise
+LEAST_GAIN = 0.08  # smaller ones are within the noise
 
 # Precision@10 and micro-F1 of the best blend of attributes and links, chosen with hindsight.
 BEST = {
@@ -58,14 +59,29 @@ HARD_CASES = {
     "two sides": (two_sides, 97),
 }
 EDGES_ALONE = ["cora", "wiki", "amazon_photo", "facebook"]
+WITH_HIDDEN_EDGES = ["cora", "amazon_photo", "air_routes"]
 
 
 @functools.cache
 def graph_of(name):
     if name in HARD_CASES:
         return HARD_CASES[name][0]()
-    name, _, edges_alone = name.partition(", ")
-    return load(name).replace(features=None) if edges_alone else load(name)
+    name, _, variant = name.partition(", ")
+    if variant == "hidden":
+        return split_of(name).train
+    return load(name).replace(features=None) if variant else load(name)
+
+
+@functools.cache
+def split_of(name):
+    return split_edges(load(name), 0.1, 0, "random", np.random.default_rng(1))
+
+
+def hidden_found(name, packed):
+    """The share of the hidden edges that end at one of a node's 20 nearest."""
+    pairs = split_of(name).test_edges[:QUERIES]
+    found = nb.Embedding.from_packed(packed).neighbors(pairs[:, 0], 20).rows
+    return 100 * np.mean((found == pairs[:, 1:]).any(axis=1)), 0.0
 
 
 def codes_of(name, rules, seed, attributes={}):  # noqa: B006
@@ -110,7 +126,10 @@ def quick_scores(graph, packed):
 
 def measure(rules, seed):
     names = [*TEN, *(f"{name}, edges alone" for name in EDGES_ALONE), *HARD_CASES]
-    return {name: quick_scores(graph_of(name), codes_of(name, rules, seed)) for name in names}
+    scores = {name: quick_scores(graph_of(name), codes_of(name, rules, seed)) for name in names}
+    for name in WITH_HIDDEN_EDGES:
+        scores[f"{name}, hidden"] = hidden_found(name, codes_of(f"{name}, hidden", rules, seed))
+    return scores
 
 
 def objective(scores):
@@ -118,7 +137,9 @@ def objective(scores):
     gaps = np.array([np.subtract(best, scores[name]) for name, best in BEST.items()])
     alone = np.mean([scores[f"{name}, edges alone"] for name in EDGES_ALONE])
     short = sum(max(least - scores[name][0], 0) for name, (_, least) in HARD_CASES.items())
-    return -gaps.mean() - 0.15 * (gaps - 1).clip(0).sum() + 0.2 * (alone - 75) - 0.1 * short
+    hidden = np.mean([scores[f"{name}, hidden"][0] for name in WITH_HIDDEN_EDGES])
+    charges = 0.15 * (gaps - 1).clip(0).sum() + 0.1 * short
+    return -gaps.mean() + 0.2 * (alone - 75) + 0.05 * (hidden - 25) - charges
 
 
 def search(rules, names, rounds, step, seed):

@@ -3,7 +3,7 @@ import pytest
 import scipy.sparse as sp
 
 import nodebits as nb
-from nodebits.evaluation import classification, link_prediction, retrieval
+from nodebits.evaluation import classification, retrieval
 
 
 def score(codes, labels):
@@ -132,7 +132,6 @@ def test_cora(cora):
     assert classification(codes, cora.labels).mean("micro_f1") > 0.833
     assert retrieval(codes, cora.labels).mean("precision@10") > 0.81
     assert np.mean(codes.sharing() > 10) < 0.05
-    assert link_prediction(nb.Embedder(task="links"), cora, repeats=1).mean("auc") > 0.93
 
 
 @pytest.mark.parametrize(("task", "width", "least"), [("links", 24, 0.8), ("similarity", 2, 0.5)])

@@ -1,5 +1,6 @@
 """A node's own attributes, weighted and reduced to at most 128 signed bytes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -8,7 +9,7 @@ import scipy.sparse as sp
 
 from nodebits.features.algebra import eigen, gram, multiply, orthonormal_columns
 from nodebits.features.encoder import FeatureEncoder
-from nodebits.features.evidence import Evidence, chance, column_variances, covariances_across
+from nodebits.features.evidence import Evidence, source_agreements
 from nodebits.features.kind_numbers import KindNumbers
 from nodebits.features.neighbour_sample import NeighbourSample
 from nodebits.features.projection import Projection, Weighting, is_mostly_zero
@@ -50,14 +51,14 @@ class Attributes:
         if encoded is None:
             nothing = Projection(Weighting(np.empty(0, np.float32)), None)
             return cls(features, nothing, np.empty((1, 0), np.float32), 0.0), Evidence()
-        walks = sample.within(rows)
-        weighting, sources = _weigh_columns(features, encoded, walks)
+        walks, numbers = sample.within(rows), kinds.of(graph, rows)
+        weighting, sources = _weigh_columns(features, encoded, numbers, walks, graph.summary_names)
         weighted = (
             map_rows(weighting.apply, encoded)
             if weighting.columns is None
             else weighting.apply(encoded)
         )
-        evidence = Evidence.measure(weighted, sources, walks, rng)
+        evidence = Evidence.measure(weighted, sources, numbers, walks, rng)
         partners = walks.neighbours
         if evidence.second_agreement > evidence.agreement:
             partners = walks.second_neighbours
@@ -65,7 +66,7 @@ class Attributes:
 
         reduced = multiply(weighted[walks.nodes], components)
         is_known = reduced.any(axis=1)
-        reduced, numbers = reduced[is_known], kinds.of(graph, sample.nodes[is_known])
+        reduced, numbers = reduced[is_known], numbers[walks.nodes][is_known]
         centres = kinds.means(reduced, numbers)
         peaks = np.abs(unit_rows(reduced - centres[numbers])).max(axis=1)
         length = 127 / max(float(np.quantile(peaks, 0.99)) if len(peaks) else 1, 0.1)
@@ -90,12 +91,17 @@ def _reduce(attributes: Attributes, rows: Rows, kinds: np.ndarray) -> np.ndarray
 
 
 def _weigh_columns(
-    features: FeatureEncoder, encoded: Matrix, walks: NeighbourSample
+    features: FeatureEncoder,
+    encoded: Matrix,
+    kinds: np.ndarray,
+    walks: NeighbourSample,
+    summaries: Sequence[str],
 ) -> tuple[Weighting, np.ndarray]:
     """Also returns the number of the user's column that each weighted column comes from.
 
     A single number or category weighs more, the more linked nodes agree on it. Those on which
-    they do not agree share one small weight, so that no number of them drowns the rest.
+    they do not agree share one small weight, so that no number of them drowns the rest. The
+    ``summaries`` of edge columns repeat each other, so together they count as one column.
     """
     if sp.issparse(encoded) or is_mostly_zero(encoded):
         weighting = Weighting.fit(encoded, reweigh=not features.is_balanced)
@@ -104,18 +110,18 @@ def _weigh_columns(
         weighting = Weighting(ones, means=0 * ones)
     if not features.blocks:
         return weighting, np.arange(len(weighting.scales))
-    sources, is_single = features.sources()
+    sources, names = features.sources()
     kept = slice(None) if weighting.columns is None else weighting.columns
+    is_single = np.array([name is not None for name in names])
     if not is_single.any():
         return weighting, sources[kept]
-    variances = np.maximum(np.bincount(sources, column_variances(encoded)), 1e-12)
-    agreements = np.zeros(len(variances))
-    for others in (walks.neighbours, walks.second_neighbours):
-        covariances, pairs = covariances_across(encoded, walks.starts, others)
-        correlations = np.bincount(sources, covariances) / variances
-        agreements = np.maximum(agreements, correlations - chance(pairs))
-    least = min(_UNSHARED_WEIGHT / len(np.unique(sources[is_single])), 0.5)
-    weights = np.where(is_single, np.minimum(least + agreements / _FULL_AGREEMENT, 1)[sources], 1)
+    least = min(_UNSHARED_WEIGHT / is_single.sum(), 0.5)
+    agreements = source_agreements(encoded, sources, kinds, walks)
+    weights = np.where(is_single, np.minimum(least + agreements / _FULL_AGREEMENT, 1), 1)
+    is_summary = np.array([name in summaries for name in names])
+    weights[is_summary] /= max(is_summary.sum(), 1)
+    weights = weights[sources]
+    sources = np.where(is_summary[sources], is_summary.argmax(), sources)
     scales = weighting.scales * np.sqrt(weights[kept])
     return replace(weighting, scales=scales.astype(np.float32)), sources[kept]
 

@@ -15,13 +15,14 @@ import scipy.sparse as sp
 
 from nodebits.features.algebra import eigen
 from nodebits.features.neighbour_sample import NeighbourSample
+from nodebits.features.propagation import ByteHop
 from nodebits.features.structure import id_keys
 from nodebits.graph.adjacency import Adjacency, edge_store
 from nodebits.kernels import byte_rows
 from nodebits.kernels.dense import unit_rows
 from nodebits.runtime import progress
 from nodebits.runtime.blocks import map_rows
-from nodebits.runtime.rows import aligned_empty, row_blocks
+from nodebits.runtime.rows import row_blocks
 from nodebits.runtime.saved_forms import saved_as
 from nodebits.runtime.shards import Broadcast, cut_like, map_shards
 from nodebits.runtime.threads import run_tasks
@@ -59,7 +60,7 @@ class Keyed:
         )
 
     def mean(self, vectors: np.ndarray) -> np.ndarray:
-        total = vectors[self.witnesses].sum(axis=0, dtype=np.int32)
+        total = byte_rows.column_sums(vectors[self.witnesses])
         return (total / max(len(self.witnesses), 1)).astype(np.float32)
 
 
@@ -68,7 +69,7 @@ class Keyed:
 class Diffusion:
     seed: int
     laziness: float
-    """The share of its own vector that a node keeps in a hop."""
+    """The share that a node keeps. Without it, the two sides of a graph would swap for ever."""
     fine_hops: int
     coarse_hops: int = 0
     momentum: float = 0
@@ -89,10 +90,11 @@ class Diffusion:
         return vectors
 
     def _hops(self, graph: Keyed, vectors: np.ndarray, hops: int, momentum: float) -> np.ndarray:
-        earlier, spare = vectors, None
-        for laziness in self._lazinesses(hops):
-            centre = graph.mean(vectors) - np.float32(momentum) * graph.mean(earlier)
-            step = partial(_hop, centre, laziness, momentum)
+        earlier, spare, mean = vectors, None, graph.mean(vectors)
+        earlier_mean = mean
+        for _ in range(hops):
+            centre = mean - np.float32(momentum) * earlier_mean
+            step = _hop(centre, self.laziness, momentum)
             edges = edge_store(graph.adjacency)
             moved = edges.map_neighbourhoods(step, vectors, vectors, earlier, out=spare)
             later = cast(np.ndarray, moved)
@@ -100,12 +102,8 @@ class Diffusion:
                 spare, earlier = None if earlier is vectors else earlier, vectors
             else:
                 spare, earlier = vectors, later
-            vectors = later
+            vectors, earlier_mean, mean = later, mean, graph.mean(later)
         return vectors
-
-    def _lazinesses(self, hops: int) -> list[float]:
-        """Where edges join two sides, those would swap vectors for ever. One even mix ends that."""
-        return [0.5 if hop == hops // 2 else self.laziness for hop in range(hops)]
 
     def _whitened(self, graph: Keyed, vectors: np.ndarray) -> np.ndarray:
         """Stops the columns from all becoming the leading eigenvector, and rotates none."""
@@ -123,9 +121,9 @@ class Diffusion:
         unplaced = wanted[~stored[wanted].any(axis=1)]
         vectors[unplaced] = graph.signs(stored.shape[1])[unplaced]
         centre = np.zeros(stored.shape[1], np.float32)
-        for laziness in self._lazinesses(self.fine_hops):
+        for _ in range(self.fine_hops):
             own = vectors[wanted]
-            vectors[wanted] = _hop(centre, laziness, 0.0, edges, vectors, own, own, None)
+            vectors[wanted] = _hop(centre, self.laziness, 0)(edges, vectors, own, own, None)
         return vectors
 
     def coherence(self, graph: Keyed, sample: NeighbourSample) -> float:
@@ -169,26 +167,9 @@ def _mapped(matrix: np.ndarray, centre: np.ndarray, block: np.ndarray) -> np.nda
     )
 
 
-def _hop(
-    centre: np.ndarray,
-    laziness: float,
-    momentum: float,
-    matrix: sp.csr_array,
-    source: np.ndarray,
-    itself: np.ndarray,
-    earlier: np.ndarray,
-    out: np.ndarray | None,
-) -> np.ndarray:
-    source, itself, earlier = map(np.ascontiguousarray, (source, itself, earlier))
-    target = aligned_empty(itself.shape, np.int8) if out is None else out
-    settings = (centre, float(laziness), float(momentum), _ENTRY_SIZE * len(centre) ** 0.5)
-
-    def fill(rows: slice) -> None:
-        edges = (matrix.indptr[rows.start : rows.stop + 1], matrix.indices, matrix.data)
-        byte_rows.diffuse_rows(*edges, source, itself[rows], earlier[rows], *settings, target[rows])
-
-    run_tasks(fill, row_blocks(len(target)))
-    return target
+def _hop(centre: np.ndarray, laziness: float, momentum: float) -> ByteHop:
+    length = _ENTRY_SIZE * len(centre) ** 0.5
+    return ByteHop(0, 1 - laziness, laziness, -momentum, length, centre)
 
 
 def _hide_within(matrix: sp.csr_array, own_groups: np.ndarray, groups: np.ndarray) -> np.ndarray:

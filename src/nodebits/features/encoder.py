@@ -10,12 +10,12 @@ import scipy.sparse as sp
 
 from nodebits.errors import InputError
 from nodebits.features.column_blocks import Block, CategoryBlock, TextBlock, TokenBlock, VectorBlock
-from nodebits.features.evidence import is_filled
 from nodebits.features.projection import (
     FEWEST_FOR_A_MEAN,
     FEWEST_HOLDERS,
     Projection,
     Weighting,
+    is_filled,
     is_mostly_zero,
 )
 from nodebits.features.propagation import neighbour_counts
@@ -43,7 +43,7 @@ _DEGREE = "(degree)"  # a column that models of format 1 added to a table
 
 
 @saved_as("columns", "matrix_width blocks weightings scales landmarks unused needs_landmarks")
-@dataclass
+@dataclass(frozen=True)
 class FeatureEncoder:
     """A wide matrix passes through. Columns are encoded by type, balanced and joined."""
 
@@ -114,12 +114,13 @@ class FeatureEncoder:
                 scales.append(_balance(weighting.apply(part), rng))
         return replace(self, weightings=weightings, scales=scales)
 
-    def sources(self) -> tuple[np.ndarray, np.ndarray]:
-        """For each encoded column, the number of its source, and whether that is a single column.
+    def sources(self) -> tuple[np.ndarray, list[str | None]]:
+        """The number of each encoded column's source, and each source's name if it has one.
 
-        A source is a number or a category, or else one word, token or entry of a vector.
+        A source is a number or category column, or else one word, token or entry of a vector.
         """
-        sources, is_single, first = [], [], 0
+        sources: list[np.ndarray] = []
+        names: list[str | None] = []
         for block, weighting in zip_longest(self.blocks, self.weightings):
             if isinstance(block, RankBlock):
                 own = block.sources
@@ -130,10 +131,9 @@ class FeatureEncoder:
                 own = np.arange(block.width)
             if weighting is not None and weighting.columns is not None:
                 own = own[weighting.columns]
-            sources.append(first + own)
-            is_single.append(np.full(len(own), _is_single(block)))
-            first += own.max() + 1
-        return np.concatenate(sources), np.concatenate(is_single)
+            sources.append(len(names) + own)
+            names += block.names if _is_single(block) else [None] * (own.max() + 1)
+        return np.concatenate(sources), names
 
     @property
     def has_single_columns(self) -> bool:

@@ -50,6 +50,13 @@ class NeighbourSample:
         """Every row that a walk visits, ascending."""
         return np.unique(np.concatenate([self.starts, self.neighbours, self.second_neighbours]))
 
+    def pairs(self, steps: int, kept: np.ndarray) -> np.ndarray:
+        """(2, pairs): the distinct pairs of two ``kept`` nodes that are 1 or 2 steps apart."""
+        first, second = self.starts, self.neighbours if steps == 1 else self.second_neighbours
+        is_used = kept[first] & kept[second] & (first != second)
+        pairs = np.sort([first[is_used], second[is_used]], axis=0).astype(np.int64)
+        return pairs[:, np.sort(np.unique(pairs[0] << 32 | pairs[1], return_index=True)[1])]
+
     def within(self, rows: np.ndarray) -> Self:
         """The same walks, as places in ``rows``."""
         steps = (self.starts, self.neighbours, self.second_neighbours)

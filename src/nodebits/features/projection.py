@@ -28,6 +28,13 @@ def is_mostly_zero(matrix: Matrix) -> bool:
     return 2 * filled < matrix.shape[0] * matrix.shape[1]
 
 
+def is_filled(rows: Matrix) -> np.ndarray:
+    """A mask of the rows that hold more than zeros and empty cells."""
+    if isinstance(rows, np.ndarray):
+        return np.asarray((abs(rows) > 0).any(axis=1))
+    return abs(rows).sum(axis=1) > 0
+
+
 @saved_as("weighting", "scales columns root means centred")
 @dataclass(frozen=True)
 class Weighting:

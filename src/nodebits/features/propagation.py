@@ -9,13 +9,14 @@ import scipy.sparse as sp
 
 from nodebits.graph.adjacency import Adjacency, edge_store
 from nodebits.graph.core import Graph
+from nodebits.kernels.byte_hop import WIDTHS, hop_bytes
 from nodebits.kernels.dense import to_fixed, to_float
 from nodebits.kernels.edges import damp_hubs
 from nodebits.kernels.sparse import hop_rows
 from nodebits.runtime import progress
 from nodebits.runtime.aliases import Array, ArrayT
 from nodebits.runtime.blocks import map_rows
-from nodebits.runtime.rows import aligned_empty, row_blocks
+from nodebits.runtime.rows import BLOCK_ROWS, aligned_empty, row_blocks
 from nodebits.runtime.saved_forms import saved_as
 from nodebits.runtime.shards import (
     Broadcast,
@@ -64,6 +65,40 @@ class Walk:
         return Walk(edge_store(self.adjacency).reweighted(data), self.loop, self.rows)
 
 
+@dataclass(frozen=True)
+class ByteHop:
+    """The step that ``map_neighbourhoods`` takes for int8 rows. ``hop_bytes`` has the equation."""
+
+    loop: float
+    hop_share: float
+    own_share: float = 0
+    added_share: float = 0
+    length: float = 0
+    centre: np.ndarray | None = None
+
+    def __call__(
+        self,
+        matrix: sp.csr_array,
+        source: np.ndarray,
+        itself: np.ndarray,
+        added: np.ndarray,
+        out: np.ndarray | None,
+    ) -> np.ndarray:
+        assert source.shape[1] in WIDTHS
+        source, itself, added = map(np.ascontiguousarray, (source, itself, added))
+        target = aligned_empty(itself.shape, np.int8) if out is None else out
+        centre = np.zeros(source.shape[1], np.float32) if self.centre is None else self.centre
+        shares = (self.loop, self.hop_share, self.own_share, self.added_share, self.length)
+        settings = tuple(map(np.float32, shares))
+
+        def fill(rows: slice) -> None:
+            edges = (matrix.indptr[rows.start : rows.stop + 1], matrix.indices, matrix.data)
+            hop_bytes((*edges, source, itself[rows], added[rows], centre, target[rows]), settings)
+
+        run_tasks(fill, row_blocks(len(target), 2 * BLOCK_ROWS))
+        return target
+
+
 def _hop(
     shares: tuple[float, float, float],
     matrix: sp.csr_array,
@@ -72,6 +107,9 @@ def _hop(
     added: np.ndarray,
     out: np.ndarray | None,
 ) -> np.ndarray:
+    if source.dtype == np.int8:
+        hop_share, added_share, loop = shares
+        return ByteHop(loop, hop_share, added_share=added_share)(matrix, source, itself, added, out)
     source, itself, added = map(np.ascontiguousarray, (source, itself, added))
     target = aligned_empty(itself.shape, itself.dtype) if out is None else out
 

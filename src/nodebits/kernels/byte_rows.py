@@ -4,7 +4,6 @@ import numpy as np
 
 from nodebits.kernels.compiler import float_kernel, inlined, kernel
 from nodebits.kernels.randomness import seeded
-from nodebits.kernels.sparse import add_weighted_rows
 
 _ROUNDING_ERROR = 1e-8  # a squared length below this has no direction
 
@@ -37,6 +36,15 @@ def centred_bytes(
 
 
 @kernel
+def column_sums(block: np.ndarray) -> np.ndarray:
+    sums = np.zeros(block.shape[1], np.int32)
+    for row in range(len(block)):
+        for column in range(len(sums)):
+            sums[column] += block[row, column]
+    return sums
+
+
+@kernel
 def scrambled(keys: np.ndarray, seed: int) -> np.ndarray:
     """64 random bits that depend only on each key and the seed."""
     out = np.empty(len(keys), np.uint64)
@@ -50,49 +58,12 @@ def random_signs(keys: np.ndarray, sizes: np.ndarray, width: int) -> np.ndarray:
     """A row of plus or minus its size for each key."""
     out = np.empty((len(keys), width), np.int8)
     for row in range(len(keys)):
-        for first in range(0, width, 64):
-            bits, signs = seeded(first, keys[row]), out[row, first : first + 64]
+        size = np.int32(sizes[row])
+        for first in range(0, width, 32):
+            bits, signs = np.uint32(seeded(first, keys[row])), out[row, first : first + 32]
             for place in range(len(signs)):
-                is_set = bits >> np.uint64(place) & np.uint64(1)
-                signs[place] = sizes[row] if is_set else -sizes[row]
+                signs[place] = size if np.uint32(bits >> np.uint32(place)) & 1 else -size
     return out
-
-
-@float_kernel
-def diffuse_rows(
-    indptr: np.ndarray,
-    indices: np.ndarray,
-    weights: np.ndarray,
-    source: np.ndarray,
-    itself: np.ndarray,
-    earlier: np.ndarray,
-    centre: np.ndarray,
-    laziness: float,
-    momentum: float,
-    length: float,
-    out: np.ndarray,
-) -> None:
-    """``(1 - laziness) S source + laziness itself - momentum earlier - centre``, at this length.
-
-    S takes the weighted mean of a node's neighbours. A node without any gets zeros.
-    """
-    total = np.empty(source.shape[1], np.float32)
-    stay, push = np.float32(laziness), np.float32(momentum)
-    for row in range(len(out)):
-        start, stop = indptr[row], indptr[row + 1]
-        degree = 0.0
-        for entry in range(start, stop):
-            degree += weights[np.uint64(entry)]
-        if degree == 0:
-            out[row] = 0
-            continue
-        total[:] = 0
-        add_weighted_rows(indices, weights, start, stop, source, total)
-        scale = np.float32((1 - laziness) / degree)
-        for column in range(len(total)):
-            own = stay * np.float32(itself[row, column]) - push * np.float32(earlier[row, column])
-            total[column] = scale * total[column] + own - centre[column]
-        _store_at_length(total, length, out[row])
 
 
 @kernel

@@ -7,7 +7,7 @@ from nodebits.kernels.intrinsics import add_rows
 
 
 @inlined
-def add_weighted_rows(
+def _weighted_sum(
     indices: np.ndarray,
     weights: np.ndarray,
     start: int,
@@ -41,7 +41,7 @@ def multiply_rows(
     """``out = sparse @ dense`` for the rows that ``indptr`` spans."""
     for row in range(len(out)):
         out[row] = 0
-        add_weighted_rows(indices, data, indptr[row], indptr[row + 1], dense, out[row])
+        _weighted_sum(indices, data, indptr[row], indptr[row + 1], dense, out[row])
 
 
 @float_kernel
@@ -57,7 +57,7 @@ def hop_rows(
     loop: float,
     out: np.ndarray,
 ) -> None:
-    """``out = hop_share * S source + added_share * added`` for a block, in integers or floats.
+    """``out = hop_share * S source + added_share * added`` for a block, as int16 or float32.
 
     S is the adjacency plus ``loop`` times the identity, scaled to rows that sum to 1.
     ``itself`` holds the block's own rows of ``source``.
@@ -70,14 +70,12 @@ def hop_rows(
             degree += weights[np.uint64(entry)]
         for column in range(len(total)):
             total[column] = np.float32(loop) * np.float32(itself[row, column])
-        add_weighted_rows(indices, weights, start, stop, source, total)
+        _weighted_sum(indices, weights, start, stop, source, total)
         scale = np.float32(hop_share / (degree + loop) if degree + loop > 0 else 0)
         share = np.float32(added_share)
         for column in range(len(total)):
             value = scale * total[column] + share * np.float32(added[row, column])
-            if out.itemsize == 1:
-                out[row, column] = min(max(np.int32(np.rint(value)), -127), 127)
-            elif out.itemsize == 2:
+            if out.itemsize == 2:
                 out[row, column] = min(max(np.int32(np.rint(value)), -32767), 32767)
             else:
                 out[row, column] = value

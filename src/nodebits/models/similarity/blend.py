@@ -9,11 +9,12 @@ from nodebits.features.diffusion import COARSE_WIDTH, FINE_WIDTH
 from nodebits.features.propagation import neighbour_counts
 from nodebits.graph.core import Graph
 from nodebits.kernels.byte_rows import place_at_lengths
+from nodebits.kernels.dense import unit_rows
 from nodebits.runtime.saved_forms import saved_as
 
 LINK_COLUMNS = FINE_WIDTH + COARSE_WIDTH + 2
 _DIRECTION_LENGTH = 0.7  # between a node that only sends and one that only receives
-_HUB_FROM, _HUB_SPAN = 2, 4  # a hub starts at twice the usual degree, and is whole at 4 times that
+_HUB_FROM, _HUB_SPAN = 3, 4  # a hub starts at 3 times the usual degree, and is whole at 12 times
 
 
 class Channels(NamedTuple):
@@ -47,13 +48,15 @@ class Channels(NamedTuple):
         return Channels(*(values[rows] for values in self))
 
 
-@saved_as("blend", "link_share coarse_part hub_length usual_degrees centre directions")
+@saved_as("blend", "link_share coarse_part hub_length hub_likeness usual_degrees centre directions")
 @dataclass(frozen=True)
 class Blend:
     link_share: float
     """Of a row's squared length, where attributes are known throughout the neighbourhood."""
     coarse_part: float
     hub_length: float
+    hub_likeness: float
+    """The part of that squared length which all hubs share. The rest is their region."""
     usual_degrees: np.ndarray
     """For each kind."""
     centre: np.ndarray
@@ -84,8 +87,9 @@ class Blend:
     ) -> np.ndarray:
         """Each channel at the root of its share, side by side, and two columns for a node's role.
 
-        A hub's other channels equal those of the many small nodes that hang on it. The last column
-        sets it apart from them and brings it near other hubs, and is 0 for most nodes.
+        A hub's channels equal those of the many small nodes that hang on it. So it gets a further
+        vector, which sets it apart from them and brings it near the other hubs of its region: the
+        last column, and a copy of its coarse channel laid over unrelated fine columns.
         """
         width, shares = smoothed.shape[1], self.attribute_shares(smoothed, degrees)
         out = np.empty((len(fine), width + LINK_COLUMNS), np.float32)
@@ -99,5 +103,9 @@ class Blend:
             place_at_lengths(values, centre, coverage, np.sqrt(share), out, first)
         out[:, -2] = _DIRECTION_LENGTH * (outgoing - 0.5)
         excess = np.maximum(degrees / (_HUB_FROM * self.usual_degrees[kinds]), 1)
-        out[:, -1] = self.hub_length * np.minimum(np.log(excess) / np.log(_HUB_SPAN), 1)
+        hubness = self.hub_length * np.minimum(np.log(excess) / np.log(_HUB_SPAN), 1)
+        out[:, -1] = hubness * self.hub_likeness**0.5
+        hubs, end = np.flatnonzero(hubness), width + FINE_WIDTH
+        lengths = hubness[hubs, None] * (1 - self.hub_likeness) ** 0.5
+        out[hubs, end - COARSE_WIDTH : end] += lengths * unit_rows(coarse[hubs])
         return out

@@ -70,7 +70,9 @@ class Hyperplanes:
 
     def codes(self, rows: np.ndarray, kinds: np.ndarray) -> np.ndarray:
         sides = self.sides(rows, kinds)
-        return np.packbits(sides > 0, axis=1) if self.binary else unit_rows(sides)
+        if self.binary:
+            return np.packbits(sides > 0, axis=1)
+        return unit_rows(sides) * rows.any(axis=1, keepdims=True)
 
 
 def predictive_directions(

@@ -12,7 +12,10 @@ _USUAL_NODES = 10_000
 _LEAST_RICHNESS = 0.01  # keeps the ratios finite for attributes that are all noise
 _MOST_SMOOTHING = 0.97
 _LEAST_SHARE = 0.02  # neither links nor attributes are ever left out
+_LEAST_SHARE_OF_KEYS = 0.7  # a database of several tables says most through its keys
+_FEW_NODES = 2000
 _ISOLATED_LOOP = 1e-6  # only a node without edges notices it, and keeps its own attributes
+_FEWEST_HOPS, _MOST_HOPS = 4, 10
 _FEWEST_COARSE_HOPS, _MOST_COARSE_HOPS = 2, 32
 
 
@@ -23,7 +26,7 @@ class Rules:
     smoothing_odds: float = 2.8
     smoothing_richness_power: float = 1.3
     hop_decay: float = 1.0
-    hops: int = 6
+    smoothing_reach: float = 1.6
     loop: float = 1.0
     # Choosing their directions.
     rank_per_root_bit: float = 4.0
@@ -32,21 +35,22 @@ class Rules:
     least_floor: float = 0.4
     fading: float = 1.45
     # Structure.
-    laziness: float = 0.1
+    laziness: float = 0.25
     fine_hops: int = 6
-    reach: float = 0.15
+    reach: float = 0.21
     momentum: float = 0.38
-    whitening: float = 0.25
+    whitening: float = 0.18
     # Shares.
-    link_odds: float = 0.04
+    link_odds: float = 0.03
     link_richness_power: float = 1.0
-    link_coherence_power: float = 0.7
+    link_coherence_power: float = 1.4
     link_growth: float = 0.5
     coarse_share: float = 0.8
-    hub_length: float = 0.7
+    coarse_share_alone: float = 0.55
+    hub_length: float = 1.2
     # Bits.
-    most_settled: float = 0.6
-    settled_nodes: float = 2000.0
+    most_settled: float = 0.8
+    settled_nodes: float = 20_000.0
 
     def smoothing(self, evidence: Evidence, coherence: float, degree: float) -> float:
         """The share of a node's attributes that comes from other nodes.
@@ -61,10 +65,13 @@ class Rules:
         odds += self.least_smoothing_odds
         return min(odds / (1 + odds), _MOST_SMOOTHING)
 
-    def mix(self, smoothing: float, evidence: Evidence, usual_weight: float) -> HopMix:
+    def mix(
+        self, smoothing: float, evidence: Evidence, persistence: float, usual_weight: float
+    ) -> HopMix:
         """Where neighbours differ but theirs agree, odd hops would cancel a node's attributes."""
         odd = odd_hop_weight(evidence)
-        hops = np.arange(1, self.hops + 1)
+        count = round(self.smoothing_reach / max(1 - persistence, 1e-3) ** 0.6)
+        hops = np.arange(1, np.clip(count, _FEWEST_HOPS, _MOST_HOPS) + 1)
         weights = (self.hop_decay * smoothing**0.5) ** hops * np.where(hops % 2, odd, 1)
         weights *= smoothing / max(weights.sum(), 1e-30)
         loop = usual_weight * max(self.loop * odd, _ISOLATED_LOOP)
@@ -75,12 +82,17 @@ class Rules:
         growth = (nodes / _USUAL_NODES) ** self.rank_growth
         return max(round(self.rank_per_root_bit * dimensions**0.5 * growth), 1)
 
-    def link_share(self, evidence: Evidence, coherence: float, nodes: int) -> float:
+    def link_share(self, evidence: Evidence, coherence: float, nodes: int, kinds: int) -> float:
         """Links count more where they predict each other, and attributes where they are rich."""
         odds = self.link_odds * (nodes / _USUAL_NODES) ** self.link_growth
         odds *= (coherence / 0.3) ** self.link_coherence_power
         odds /= (evidence.richness + _LEAST_RICHNESS) ** self.link_richness_power
-        return float(np.clip(odds / (1 + odds), _LEAST_SHARE, 1 - _LEAST_SHARE))
+        least = _LEAST_SHARE_OF_KEYS if kinds > 2 else _LEAST_SHARE
+        return float(np.clip(odds / (1 + odds), least, 1 - _LEAST_SHARE))
+
+    def hub_likeness(self, nodes: int) -> float:
+        """A small graph's hubs are all alike. A large one has many that share nothing else."""
+        return 0.5 * min(_FEW_NODES / nodes, 1) ** 0.5
 
     def with_reach(self, diffusion: Diffusion, persistence: float) -> Diffusion:
         """Where walks spread fast, further hops would leave nothing to tell nodes apart by."""
@@ -92,13 +104,17 @@ class Rules:
             whitening=self.whitening,
         )
 
-    def coarse_part(self, coarse_hops: int) -> float:
-        """The coarse scale's part of the links' share."""
-        return min(self.coarse_share, 0.85) * (coarse_hops / _MOST_COARSE_HOPS) ** 0.5
+    def coarse_part(self, coarse_hops: int, link_share: float) -> float:
+        """The coarse scale's part of the links' share. Attributes do some of the fine scale's job."""
+        most = self.coarse_share * (1 - link_share) + self.coarse_share_alone * link_share
+        return min(most, 0.9) * (coarse_hops / _MOST_COARSE_HOPS) ** 0.5
 
-    def settled_bits(self, dimensions: int, nodes: int) -> int:
-        """Settled bits give a cluster one pattern, which in a large graph too many would share."""
-        return int(dimensions * min(self.most_settled, (self.settled_nodes / nodes) ** 0.7, 0.9))
+    def settled_bits(self, dimensions: int, nodes: int, is_rich: bool) -> int:
+        """Settled bits give a cluster one pattern. Too many would share it in a large graph,
+        or without words or vectors to tell them apart.
+        """
+        smallness = np.clip(np.log(self.settled_nodes / nodes) / np.log(3), 0, 1)
+        return int(dimensions * min(self.most_settled, 0.9) * smallness * (1 if is_rich else 0.4))
 
 
 def odd_hop_weight(evidence: Evidence) -> float:

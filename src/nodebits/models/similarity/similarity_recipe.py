@@ -12,6 +12,8 @@ from nodebits.features.diffusion import COARSE_WIDTH, FINE_WIDTH, Diffusion, Key
 from nodebits.features.kind_numbers import KindNumbers
 from nodebits.features.neighbour_sample import NeighbourSample
 from nodebits.graph.core import Graph
+from nodebits.graph.table import Table
+from nodebits.kernels.byte_hop import WIDTHS
 from nodebits.models.inductive import Fitted, Settings
 from nodebits.models.similarity.blend import LINK_COLUMNS, Blend, Channels
 from nodebits.models.similarity.hyperplanes import Hyperplanes, predictive_directions
@@ -22,7 +24,6 @@ from nodebits.runtime import progress
 from nodebits.runtime.node_bytes import FeatureWidth, NodeBytes
 
 _SMOOTHINGS = (0.0, 0.3, 0.55, 0.75, 0.9, 0.98)
-_WALKS, _WALKS_WITHOUT_ATTRIBUTES = 2**14, 2**11
 _PLANE_ROWS = 2**13
 _USUAL_WIDTH = 64  # one cache line
 
@@ -49,40 +50,42 @@ class SimilarityRecipe:
         return NodeBytes(max(smoothed, FINE_WIDTH), state, codec.row_bytes)
 
     def _smoothed_width(self, own_width: int) -> int:
-        """A multiple of 16, which hops are quickest at."""
         usual = _USUAL_WIDTH if self.dimensions <= 128 and self.binary else OWN_WIDTH
-        wanted = min(max(usual, (self.rank or 0) + 1), own_width + 1)
-        return -(-wanted // 16) * 16 if own_width else 0
+        wanted = min(max(usual, (self.rank or 0) + 1), own_width + 1, WIDTHS[-1])
+        return min(width for width in WIDTHS if width >= wanted) if own_width else 0
 
     def fit(self, graph: Graph, rng: np.random.Generator) -> Fitted:
         rules, nodes, kinds = self.rules, graph.node_count, KindNumbers.fit(graph)
         numbers, adjacency = kinds.of(graph), graph.undirected()
-        size = _WALKS_WITHOUT_ATTRIBUTES if graph.features is None else _WALKS
-        sample = NeighbourSample.draw(adjacency, numbers, size, rng)
+        sample = NeighbourSample.draw(adjacency, numbers, _walk_count(graph), rng)
         with progress.stage("Fitting features"):
             attributes, evidence = Attributes.fit(graph, kinds, sample, rng)
         own, width = attributes.of(graph, numbers), self._smoothed_width(attributes.width)
 
         diffusion = Diffusion(int(rng.integers(2**32)), rules.laziness, rules.fine_hops)
         keyed = Keyed.of(adjacency, graph.ids, diffusion.seed)
+        fine = diffusion.fine(keyed)
+        persistence = diffusion.persistence(fine, sample)
+        diffusion = rules.with_reach(diffusion, persistence)
         coherence = diffusion.coherence(keyed, sample) if width else 0.0
         smoothing = self.smoothing
         if smoothing is None:
             smoothing = rules.smoothing(evidence, coherence, adjacency.nnz / nodes)
-        mix = rules.mix(smoothing, evidence, sample.usual_weight)
+        mix = rules.mix(smoothing, evidence, persistence, sample.usual_weight)
         smoothed, messages = smooth(mix, graph, own, width)
 
-        fine = diffusion.fine(keyed)
-        persistence = diffusion.persistence(fine, sample)
-        diffusion = rules.with_reach(diffusion, persistence)
         channels = Channels.of(graph, numbers, smoothed, fine, diffusion.coarse(keyed, fine))
         degrees = channels.degrees
 
         with progress.stage("Placing hyperplanes"):
+            link_share = (
+                rules.link_share(evidence, coherence, nodes, len(kinds.names)) if width else 1.0
+            )
             blend = Blend(
-                link_share=rules.link_share(evidence, coherence, nodes) if width else 1.0,
-                coarse_part=rules.coarse_part(diffusion.coarse_hops),
+                link_share=link_share,
+                coarse_part=rules.coarse_part(diffusion.coarse_hops, link_share),
                 hub_length=rules.hub_length,
+                hub_likeness=rules.hub_likeness(nodes),
                 usual_degrees=kinds.means(degrees[degrees > 0], numbers[degrees > 0]).clip(1),
                 centre=np.zeros(0, np.float32),
                 directions=1 + graph.directed,
@@ -94,7 +97,9 @@ class SimilarityRecipe:
                 nearby = some.smoothed if is_own_target else mix.hop_at(graph, rows, smoothed)
                 blend, centred = _centred(blend, some.smoothed, nearby)
                 basis = predictive_directions(*centred, _noise(own[rows]), self._rank(nodes), rules)
-            planes = self._planes(blend, basis, some, kinds, nodes, rng)
+            is_rich = bool(width) and not attributes.features.has_single_columns
+            settled = rules.settled_bits(self.dimensions, nodes, is_rich) if self.binary else None
+            planes = self._planes(blend, basis, some, kinds, settled, rng)
         encoder = SimilarityEncoder(
             kinds, attributes, width, mix, diffusion, blend, planes, graph.directed
         )
@@ -116,14 +121,13 @@ class SimilarityRecipe:
         basis: np.ndarray,
         some: Channels,
         kinds: KindNumbers,
-        nodes: int,
+        settled: int | None,
         rng: np.random.Generator,
     ) -> Hyperplanes:
         some = some.at(rng.permutation(len(some.kinds))[:_PLANE_ROWS])
         rows = blend.rows(*some)
         kept = rows.any(axis=1) | ~rows.any()
         weighting = block_diag(basis, np.eye(LINK_COLUMNS))
-        settled = self.rules.settled_bits(self.dimensions, nodes) if self.binary else None
         return Hyperplanes.fit(
             rows[kept], weighting, kinds, some.kinds[kept], self.dimensions, settled, rng
         )
@@ -131,6 +135,14 @@ class SimilarityRecipe:
     def _rank(self, nodes: int) -> int:
         usual = self.rules.rank(self.dimensions, nodes) if self.binary else self.dimensions
         return min(self.rank or usual, self.dimensions)
+
+
+def _walk_count(graph: Graph) -> int:
+    """Many columns, and tables, need the largest sample, since much in them is rare."""
+    if graph.features is None:
+        return 2**11
+    is_narrow = not isinstance(graph.features, Table) and graph.features.shape[1] <= 2 * OWN_WIDTH
+    return 2**13 if is_narrow else 2**14
 
 
 def _centred(
