@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 import nodebits as nb
 from nodebits.kernels.shared_links import telling_links
+from nodebits.search.reasons import Explainer
 
 COUNT = 240
 
@@ -134,6 +135,15 @@ def test_reasons_are_true_telling_and_only_what_the_codes_used(model, people, gr
         seen.update(name for name, value in vars(why).items() if value)
     assert {"linked", "shared", "words", "values", "ages"} <= set(seen)
     assert "club5" in model.why("p5", "p65").words
+
+
+def test_a_result_for_several_examples_is_explained_beside_the_nearest(model):
+    examples, codes = ["Person <1>", "Person <2>", "Person <14>"], model.embedding_
+    explainer = Explainer(model.collection_, model.encoder_)
+    hits = explainer.explained_by_examples(model.basket(examples, k=6), examples)
+    for node, why in zip(hits.ids, hits.why, strict=True):
+        (nearest,) = codes.neighbors(node, k=1, allowed=examples).to_pandas().neighbor_name
+        assert why == f"like '{nearest}': {model.why(nearest, node)}"
 
 
 def test_codes_that_ignore_edges_show_none():

@@ -9,19 +9,21 @@ from nodebits.codes.embedding import Embedding
 from nodebits.graph.ids import as_text, as_texts, distinct_values
 from nodebits.graph.labels import labelled_rows
 from nodebits.kernels.shared_links import MOST_BRIDGES_TRIED
+from nodebits.models.label_split import MOST_WHOLE_CLASSES
 from nodebits.runtime import progress
 from nodebits.runtime.blocks import sample_rows
 from nodebits.search import reasons
 from nodebits.search.link_index import first_kind
 from nodebits.search.ranker import Ranker
 from nodebits.search.searcher import Searcher
-from nodebits.search.traits import Traits
+from nodebits.search.traits import Traits, number_reading
 
 MOST_NODES = 1_000_000
 MOST_CODE_BYTES = 256_000_000  # 500,000 nodes of 128 floats
 MOST_ENTRIES = 20_000_000  # in the lists of all nodes' links, words or values
 MOST_RECOMMENDED = 30_000  # so many nodes get the command's links; the page ranks for the others
 RESULTS = 10
+_LABEL_RANGES = 6
 
 
 @dataclass
@@ -105,9 +107,14 @@ class Contents:
         return [name or "(none)" for name in names]
 
     def _add_labels(self, codes: Embedding) -> list[str]:
-        """Returns the labels' names, the commonest first."""
+        """Returns the labels' names, the commonest first. Measurements become ascending ranges."""
         if (labels := codes.directory.column("labels")) is None:
             return []
+        self.carried.append("labels")
+        if are_measurements(labels):
+            ranges = number_reading("label", labels, _LABEL_RANGES)
+            self._add_lists("labels", ranges.encode(labels))
+            return list(ranges.texts)
         if labels.ndim == 2:
             names, has = np.arange(labels.shape[1]), sp.csr_array(labels == 1)
         else:
@@ -116,7 +123,6 @@ class Contents:
             has = sp.csr_array((np.ones(len(rows)), (rows, places)), (len(labels), len(names)))
         order = np.argsort(-has.sum(axis=0), kind="stable")
         self._add_lists("labels", has[:, order].sorted_indices())
-        self.carried.append("labels")
         return [as_text(name) for name in names[order]]
 
     def _add_edges(self) -> bool:
@@ -181,6 +187,12 @@ class Contents:
     def _add_lists(self, name: str, matrix: sp.csr_array) -> None:
         self.parts[name] = _narrowed(matrix.indices)
         self.parts[f"{name}Lengths"] = _narrowed(np.diff(matrix.indptr))
+
+
+def are_measurements(labels: np.ndarray) -> bool:
+    """Whether the labels are numbers with too many values to be classes."""
+    is_numeric = labels.ndim == 1 and labels.dtype != object
+    return is_numeric and len(np.unique(labels)) > MOST_WHOLE_CLASSES
 
 
 def _held_rows(searcher: Searcher, rng: np.random.Generator) -> np.ndarray:

@@ -12,10 +12,14 @@ import scipy.sparse as sp
 from nodebits.codes.hits import Hits
 from nodebits.collection.encoding import Encoder
 from nodebits.collection.nodes import ATTRIBUTE, Collection
+from nodebits.graph.ids import object_array
 from nodebits.kernels.shared_links import telling_links
+from nodebits.runtime.aliases import Ids
+from nodebits.runtime.rows import row_blocks
 from nodebits.search.traits import Traits
 
 MOST_LINKS, MOST_WORDS, MOST_VALUES = 3, 4, 3
+_PAIRS_AT_ONCE = 2**16
 _NO_REASON = "no single reason stands out"
 
 
@@ -97,8 +101,24 @@ class Explainer:
         queries = np.broadcast_to(query_rows[:, None], hits.rows.shape)
         pairs = np.column_stack([queries[is_found], hits.rows[is_found]]).astype(np.int64)
         why = np.full(hits.rows.shape, None)
-        why[is_found] = list(map(str, self.reasons(pairs)))
+        blocks = row_blocks(len(pairs), _PAIRS_AT_ONCE)
+        why[is_found] = [str(found) for block in blocks for found in self.reasons(pairs[block])]
         return replace(hits, why=why)
+
+    def explained_by_examples(self, hits: Hits, examples: Ids) -> Hits:
+        """The results for a group of nodes, each with its reasons beside the nearest of those."""
+        codes = self.nodes.embedding
+        rows = np.unique(codes.rows(examples))
+        if not len(rows) or not len(hits):
+            return replace(hits, why=np.full(len(hits), _NO_REASON, object))
+        distances = (
+            codes.codec.pair_distances(codes.data[rows], codes.data[np.full(len(rows), result)])
+            for result in hits.rows
+        )
+        nearest = rows[[own.argmin() for own in distances]]
+        titles, reasons = self._titles(nearest), self.reasons(np.column_stack([nearest, hits.rows]))
+        why = (f"like '{titles[row]}': {own}" for row, own in zip(nearest, reasons, strict=True))
+        return replace(hits, why=object_array(why))
 
     def _titles(self, rows: np.ndarray) -> dict[int, str]:
         names = self.nodes.column("names")

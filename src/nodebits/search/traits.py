@@ -22,7 +22,7 @@ _MOST_TAGS = 200  # a column with so few words is a list of tags, and they count
 
 
 @dataclass(frozen=True)
-class _Reading:
+class Reading:
     """How one column becomes traits."""
 
     name: str
@@ -38,7 +38,7 @@ class Traits:
     """Numbered from the rarest, so that the first that two nodes share are the most telling."""
 
     nodes: Collection
-    readings: list[_Reading]
+    readings: list[Reading]
     texts: np.ndarray
     numbering: sp.csr_array
     """From the readings' columns, side by side, to the traits that are kept."""
@@ -59,11 +59,11 @@ class Traits:
                 if isinstance(block, CategoryBlock):
                     readings.append(_category_reading(block, values))
                 elif is_number(values) and not isinstance(block, TextBlock):
-                    readings.append(_number_reading(name, values))
+                    readings.append(number_reading(name, values))
         return cls._of(nodes, readings)
 
     @classmethod
-    def _of(cls, nodes: Collection, readings: list[_Reading]) -> "Traits":
+    def _of(cls, nodes: Collection, readings: list[Reading]) -> "Traits":
         rows = _sample(nodes)
         counts: list[np.ndarray] = [np.empty(0, int)]
         is_telling: list[np.ndarray] = [np.empty(0, bool)]
@@ -103,22 +103,23 @@ def _encode(block: TextBlock | CategoryBlock, values: np.ndarray) -> sp.csr_arra
     return block.encode(Table({block.names[0]: values}))
 
 
-def _word_reading(block: TextBlock) -> _Reading:
+def _word_reading(block: TextBlock) -> Reading:
     commonest = _COMMONEST_VALUE if len(block.vocabulary) <= _MOST_TAGS else _COMMONEST_WORD
-    return _Reading(block.names[0], block.vocabulary.tolist(), partial(_encode, block), commonest)
+    return Reading(block.names[0], block.vocabulary.tolist(), partial(_encode, block), commonest)
 
 
-def _category_reading(block: CategoryBlock, sample: np.ndarray) -> _Reading:
+def _category_reading(block: CategoryBlock, sample: np.ndarray) -> Reading:
     """The encoder folds letter case, so the user's own spelling is taken from the sample."""
     spellings = {category(value): value for value in dict.fromkeys(sample[::-1].tolist())}
     name = block.names[0]
     texts = [f"{name} = {as_text(spellings.get(known, known))}" for known in block.categories]
-    return _Reading(name, texts, partial(_encode, block), _COMMONEST_VALUE)
+    return Reading(name, texts, partial(_encode, block), _COMMONEST_VALUE)
 
 
-def _number_reading(name: str, sample: np.ndarray) -> _Reading:
+def number_reading(name: str, sample: np.ndarray, ranges: int = _RANGES) -> Reading:
+    """Ranges that hold about equally many of the sample."""
     ordered = np.sort(sample[np.isfinite(sample)])
-    starts = np.unique(ordered[len(ordered) * np.arange(_RANGES if len(ordered) else 0) // _RANGES])
+    starts = np.unique(ordered[len(ordered) * np.arange(ranges if len(ordered) else 0) // ranges])
     lasts = ordered[
         np.append(np.searchsorted(ordered, starts[1:]), len(ordered))[: len(starts)] - 1
     ]
@@ -128,13 +129,13 @@ def _number_reading(name: str, sample: np.ndarray) -> _Reading:
     ]
 
     def encode(values: np.ndarray) -> sp.csr_array:
-        ranges = np.searchsorted(starts, values, "right") - 1
-        rows = np.flatnonzero(ranges >= 0) if len(starts) else np.empty(0, int)
-        rows = rows[values[rows] <= lasts[ranges[rows]]]  # so that a range's text is always true
-        entries = (np.ones(len(rows), np.float32), (rows, ranges[rows]))
+        places = np.searchsorted(starts, values, "right") - 1
+        rows = np.flatnonzero(places >= 0) if len(starts) else np.empty(0, int)
+        rows = rows[values[rows] <= lasts[places[rows]]]  # so that a range's text is always true
+        entries = (np.ones(len(rows), np.float32), (rows, places[rows]))
         return sp.csr_array(entries, (len(values), len(starts)))
 
-    return _Reading(name, texts, encode, _COMMONEST_VALUE)
+    return Reading(name, texts, encode, _COMMONEST_VALUE)
 
 
 def _number(value: float) -> str:
