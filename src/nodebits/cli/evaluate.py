@@ -7,12 +7,13 @@ from typer import Option
 
 from nodebits.cli.graph_input import Input
 from nodebits.cli.options import AsJson, Method, grouped
-from nodebits.cli.output import print_table, working
+from nodebits.cli.output import note, print_table, working
 
 if TYPE_CHECKING:
     from nodebits.evaluation import Result
     from nodebits.graph.core import Graph
 
+_LISTS_TITLE = "Recommendations, or hidden neighbours among the nearest nodes"
 _OF_LISTS = ("recall@", "ndcg@", "coverage")
 
 
@@ -58,8 +59,10 @@ def evaluate(
         )
     if as_json:
         print(json.dumps([result.to_dict() for result in results], indent=2))
+        note(evaluation.verdict(results))
     else:
         print_results(results)
+        print(evaluation.verdict(results))
 
 
 def _test_edges(path: str, train: "Graph") -> "Graph":
@@ -76,7 +79,7 @@ def print_results(results: list["Result"]) -> None:
         metrics = list(dict.fromkeys(metric for row in rows for metric in row.scores))
         of_lists = [metric for metric in metrics if metric.startswith(_OF_LISTS)]
         others = [metric for metric in metrics if metric not in of_lists]
-        for title, shown in (("Recommendations", of_lists), (task.capitalize(), others)):
+        for title, shown in ((_LISTS_TITLE, of_lists), (task.capitalize(), others)):
             if shown:
                 print(f"{title}: {protocol} (percent, mean ± standard deviation)")
                 cells = (_cells(row, shown) for row in rows if shown[0] in row.scores)

@@ -3,27 +3,39 @@
 docs/evaluation.md states the protocols. Scores are fractions from 0 to 1.
 """
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
 
-from nodebits.errors import check_choice, check_integer
+from nodebits.codes.embedding import Embedding
+from nodebits.errors import InputError, check_choice, check_integer, check_number
+from nodebits.evaluation.edges_alone import EDGES_ALONE, EdgesAlone
 from nodebits.evaluation.label_tasks import classification as classification
-from nodebits.evaluation.label_tasks import free_retrieval, majority, node_splits
+from nodebits.evaluation.label_tasks import free_classification, free_retrieval, node_splits
 from nodebits.evaluation.label_tasks import retrieval as retrieval
 from nodebits.evaluation.link_tasks import link_prediction as link_prediction
 from nodebits.evaluation.link_tasks import link_results
 from nodebits.evaluation.results import RAW, timed_fit
 from nodebits.evaluation.results import Result as Result
 from nodebits.evaluation.results import raw_features as raw_features
+from nodebits.evaluation.verdicts import verdict as verdict
 from nodebits.graph.core import Graph
+from nodebits.graph.labels import known_classes
+from nodebits.graph.splits import EDGE_SPLITS
 from nodebits.graph.splits import EdgeSplit as EdgeSplit
 from nodebits.graph.splits import split_edges as split_edges
+from nodebits.runtime import progress
+from nodebits.runtime.aliases import Matrix
+
+if TYPE_CHECKING:
+    from nodebits.models.base import Model
 
 TASKS = ("classification", "retrieval", "links")
 
 
 def evaluate(
-    models: Any,
+    models: "Model | Mapping[str, Model]",
     graph: Graph,
     tasks: Sequence[str] | None = None,
     *,
@@ -37,42 +49,86 @@ def evaluate(
 ) -> list[Result]:
     """Score one unfitted model, or a dict of them by name, beside the free baselines.
 
-    By default the tasks are all that the graph allows. No model sees a label or a hidden edge.
+    A task that cannot run is skipped with a note, unless none can. No model sees a label or a
+    hidden edge. ``verdict`` sums the results up in a sentence.
     ``test`` is a graph of the edges to find, in place of some that are hidden from ``graph``.
     """
-    models = models if isinstance(models, Mapping) else {type(models).__name__: models}
-    tasks = (
-        [tasks]
-        if isinstance(tasks, str)
-        else tasks or (TASKS if graph.labels is not None and test is None else ["links"])
-    )
+    named = dict(models) if isinstance(models, Mapping) else {type(models).__name__: models}
+    tasks = [tasks] if isinstance(tasks, str) else tasks or (TASKS if test is None else ["links"])
     for task in tasks:
         check_choice("A task", task, TASKS)
+    check_choice("split", split, EDGE_SPLITS)
+    check_number("train_share", train_share, 0.001, 0.999)
+    check_number("The share of edges to hide", test_share, 1e-9, 0.99)
     check_integer("repeats", repeats, 1)
     check_integer("k", k, 1)
-    results = []
-    if set(tasks) != {"links"}:
-        raw = raw_features(graph)
-        node_splits(graph.labels, graph.node_count, train_share, 1, 0)  # fail before the fitting
-        fitted = {name: timed_fit(model, graph) for name, model in models.items()}
-    if "classification" in tasks:
-        settings = (train_share, repeats, random_state)
-        for name, (codes, seconds) in (
-            fitted | ({} if raw is None else {RAW: (raw, None)})
-        ).items():
-            results.append(_named(classification(codes, graph.labels, *settings), name, seconds))
-        results.append(majority(graph, results[-1].protocol, *settings))
-    if "retrieval" in tasks:
-        for name, (codes, seconds) in fitted.items():
-            results.append(
-                _named(retrieval(codes, graph.labels, k, repeats, random_state), name, seconds)
-            )
-        results += free_retrieval(graph, raw, results[-1].protocol, k, random_state)
-    if "links" in tasks:
-        results += link_results(models, graph, test, split, test_share, k, repeats, random_state)
+    compared = dict(named)
+    if graph.features is not None and graph.edge_count:
+        compared[EDGES_ALONE] = EdgesAlone(getattr(next(iter(named.values())), "dimensions", 128))
+    labelled = _LabelTasks(compared, graph, repeats, random_state)
+    runs: dict[str, Callable[[], list[Result]]] = {
+        "classification": lambda: labelled.classification(train_share),
+        "retrieval": lambda: labelled.retrieval(k),
+        "links": lambda: link_results(
+            compared, graph, test, split, test_share, k, repeats, random_state
+        ),
+    }
+    results = _run_possible({task: run for task, run in runs.items() if task in tasks})
+    for result in results:
+        result.free = result.method.removesuffix(", codes alone") not in named
     return results
 
 
-def _named(result: Result, method: str, seconds: float | None) -> Result:
-    result.method, result.fit_seconds = method, seconds
-    return result
+def _run_possible(runs: dict[str, Callable[[], list[Result]]]) -> list[Result]:
+    results: list[Result] = []
+    reasons: dict[str, list[str]] = {}
+    for task, run in runs.items():
+        try:
+            results += run()
+        except InputError as error:
+            reasons.setdefault(str(error), []).append(task)
+    if not results and len(reasons) == 1:
+        raise InputError(next(iter(reasons)))
+    notes = [f"Skipped {' and '.join(tasks)}: {reason}" for reason, tasks in reasons.items()]
+    if not results:
+        raise InputError(f"No task can run. {' '.join(notes)}")
+    progress.tell(*notes)
+    return results
+
+
+@dataclass(frozen=True)
+class _LabelTasks:
+    """Both tasks use the same fits, which wait until a task is known to be possible."""
+
+    models: dict[str, "Model"]
+    graph: Graph
+    repeats: int
+    seed: int
+
+    @cached_property
+    def _fitted(self) -> dict[str, tuple[Embedding, float]]:
+        return {name: timed_fit(model, self.graph) for name, model in self.models.items()}
+
+    @cached_property
+    def _raw(self) -> Matrix | None:
+        return raw_features(self.graph)
+
+    def classification(self, train_share: float) -> list[Result]:
+        labels, settings = self.graph.labels, (train_share, self.repeats, self.seed)
+        node_splits(labels, self.graph.node_count, train_share, 1, 0)
+        results = [
+            replace(classification(codes, labels, *settings), method=name, fit_seconds=seconds)
+            for name, (codes, seconds) in self._fitted.items()
+        ]
+        if self._raw is not None:
+            results.append(replace(classification(self._raw, labels, *settings), method=RAW))
+        return results + free_classification(self.graph, results[0].protocol, *settings)
+
+    def retrieval(self, k: int) -> list[Result]:
+        labels, settings = self.graph.labels, (k, self.repeats, self.seed)
+        known_classes(labels, self.graph.node_count)
+        results = [
+            replace(retrieval(codes, labels, *settings), method=name, fit_seconds=seconds)
+            for name, (codes, seconds) in self._fitted.items()
+        ]
+        return results + free_retrieval(self.graph, self._raw, results[0].protocol, k, self.seed)

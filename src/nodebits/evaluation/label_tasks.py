@@ -1,19 +1,19 @@
 """The tasks that use labels: classification and retrieval."""
 
-from typing import Any
-
 import numpy as np
-import scipy.sparse as sp
+from numpy.typing import ArrayLike
 
 from nodebits.codes.embedding import Embedding
 from nodebits.errors import check_integer, check_number
 from nodebits.evaluation import metrics
+from nodebits.evaluation.label_propagation import MOST_WORK, propagate_labels
 from nodebits.evaluation.results import RAW, Result, bytes_per_node
 from nodebits.graph.adjacency import as_dense
 from nodebits.graph.core import Graph
 from nodebits.graph.labels import known_classes
 from nodebits.graph.splits import split_rows
 from nodebits.runtime import progress
+from nodebits.runtime.aliases import Matrix
 from nodebits.runtime.blocks import map_rows, sample_rows
 from nodebits.runtime.threads import run_tasks, single_threaded_blas
 
@@ -22,8 +22,8 @@ _MOST_RAW_COMPARISONS = 2 * 10**8
 
 
 def node_splits(
-    labels: Any, count: int, share: float, repeats: int, seed: int
-) -> tuple[Any, Any, list[Any]]:
+    labels: ArrayLike | None, count: int, share: float, repeats: int, seed: int
+) -> tuple[np.ndarray, np.ndarray, list[list[np.ndarray]]]:
     check_number("train_share", share, 0.001, 0.999)
     rows, _, targets = known_classes(labels, count)
     rng = np.random.default_rng(seed)
@@ -35,7 +35,11 @@ def node_splits(
 
 
 def classification(
-    codes: Any, labels: Any, train_share: float = 0.1, repeats: int = 10, random_state: int = 0
+    codes: Embedding | Matrix,
+    labels: ArrayLike | None,
+    train_share: float = 0.1,
+    repeats: int = 10,
+    random_state: int = 0,
 ) -> Result:
     """Micro-F1 and macro-F1 of a linear SVM, over random splits of the labelled nodes.
 
@@ -56,31 +60,52 @@ def classification(
 
 
 def retrieval(
-    codes: Embedding, labels: Any, k: int = 10, repeats: int = 3, random_state: int = 0
+    codes: Embedding,
+    labels: ArrayLike | None,
+    k: int = 10,
+    repeats: int = 3,
+    random_state: int = 0,
+    queries: int = metrics.MOST_QUERIES,
 ) -> Result:
     """Precision@k among the labelled nodes, with ties broken at random in each repeat."""
     rows, _, targets = known_classes(labels, len(codes))
     rng, labelled = np.random.default_rng(random_state), codes.take(rows)
     with progress.stage("Searching"):
-        scores = [metrics.retrieval_precision(labelled, targets, k, rng) for _ in range(repeats)]
+        scores = [
+            metrics.retrieval_precision(labelled, targets, k, rng, queries) for _ in range(repeats)
+        ]
     result = Result("retrieval", f"the {k} nearest labelled nodes", "codes", codes.bytes_per_node)
     return result.add({f"precision@{k}": score} for score in scores)
 
 
-def majority(graph: Graph, protocol: str, *settings: Any) -> Result:
-    _, targets, splits = node_splits(graph.labels, graph.node_count, *settings)
-    result = Result("classification", protocol, "majority class", 0)
+def free_classification(
+    graph: Graph, protocol: str, share: float, repeats: int, seed: int
+) -> list[Result]:
+    """Label propagation and the majority class, on the splits that ``classification`` uses."""
+    rows, targets, splits = node_splits(graph.labels, graph.node_count, share, repeats, seed)
+    spread = Result("classification", protocol, "label propagation", None, free=True)
+    result = Result("classification", protocol, "majority class", 0, free=True)
+    classes = targets.max() + 1 if targets.ndim == 1 else targets.shape[1]
+    is_affordable = (graph.adjacency.nnz + graph.node_count) * int(classes) <= MOST_WORK
+    if not is_affordable:
+        progress.tell(f"Skipped label propagation: {classes:,} classes are too many at this size.")
     for train, test in splits:
+        if is_affordable and graph.edge_count:
+            with progress.stage("Propagating labels"):
+                predicted = propagate_labels(graph, rows[train], targets[train], rows[test])
+            spread.add([metrics.f1_scores(targets[test], predicted)])
         usual = (
             np.bincount(targets[train]).argmax()
             if targets.ndim == 1
             else targets[train].mean(axis=0) > 0.5
         )
         result.add([metrics.f1_scores(targets[test], np.full_like(targets[test], usual))])
-    return result
+    return [spread, result] if spread.scores else [result]
 
 
-def free_retrieval(graph: Graph, raw: Any, protocol: str, k: int, seed: int) -> list[Result]:
+def free_retrieval(
+    graph: Graph, raw: Matrix | None, protocol: str, k: int, seed: int
+) -> list[Result]:
     rows, _, targets = known_classes(graph.labels, graph.node_count)
     rng, metric, k = np.random.default_rng(seed), f"precision@{k}", min(k, len(rows) - 1)
     queries = sample_rows(
@@ -88,21 +113,23 @@ def free_retrieval(graph: Graph, raw: Any, protocol: str, k: int, seed: int) -> 
     )
     anyone = (queries[:, None] + rng.integers(1, len(rows), (len(queries), k))) % len(rows)
     chance = metrics.label_agreement(targets, queries, anyone)
-    results = [Result("retrieval", protocol, "random nodes", 0).add([{metric: chance}])]
+    results = [Result("retrieval", protocol, "random nodes", 0, free=True).add([{metric: chance}])]
     if raw is not None:
         order = rng.permutation(len(rows))
-        raw, targets = raw[rows[order]], targets[order]
-        transposed = raw.T.tocsr() if sp.issparse(raw) else raw.T
+        shuffled, targets = raw[rows[order]], targets[order]
+        transposed = shuffled.T if isinstance(shuffled, np.ndarray) else shuffled.T.tocsr()
 
         def nearest(block: np.ndarray) -> np.ndarray:
-            cosines = raw[block] @ transposed
-            cosines = as_dense(cosines)
+            cosines = as_dense(shuffled[block] @ transposed)
             cosines[np.arange(len(block)), block] = -np.inf
             return np.argpartition(-cosines, k - 1, axis=1)[:, :k]
 
         found = map_rows(nearest, queries, size=max(2**22 // len(rows), 1))
         score = metrics.label_agreement(targets, queries, found)
         results.insert(
-            0, Result("retrieval", protocol, RAW, bytes_per_node(raw)).add([{metric: score}])
+            0,
+            Result("retrieval", protocol, RAW, bytes_per_node(raw), free=True).add(
+                [{metric: score}]
+            ),
         )
     return results

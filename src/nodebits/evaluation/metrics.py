@@ -49,12 +49,12 @@ def f1_scores(truth: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
 
 
 def retrieval_precision(
-    codes: Embedding, targets: np.ndarray, k: int, rng: np.random.Generator
+    codes: Embedding, targets: np.ndarray, k: int, rng: np.random.Generator, most: int
 ) -> float:
     """The share of a node's k nearest others that share a label with it, ties broken at random."""
     order = rng.permutation(len(codes))
     shuffled, targets = codes.take(order), targets[order]
-    queries = sample_rows(len(codes), MOST_QUERIES, rng)
+    queries = sample_rows(len(codes), most, rng)
     found = shuffled.nearest(
         shuffled.take(queries), k, None, (np.arange(len(queries) + 1), queries)
     )
@@ -62,9 +62,12 @@ def retrieval_precision(
 
 
 def label_agreement(targets: np.ndarray, queries: np.ndarray, found: np.ndarray) -> float:
+    """A missing result, which is row -1, counts as wrong."""
     if targets.ndim == 1:
-        return float(np.mean(targets[found] == targets[queries, None]))
-    return float(np.mean((targets[found] & targets[queries, None]).any(axis=2)))
+        agrees = targets[found] == targets[queries, None]
+    else:
+        agrees = (targets[found] & targets[queries, None]).any(axis=2)
+    return float(np.sum(agrees & (found >= 0)) / max(found.size, 1))
 
 
 def inner_products(codes: Embedding, pairs: np.ndarray) -> np.ndarray:

@@ -3,16 +3,19 @@
 import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from nodebits.codes.embedding import Embedding
 from nodebits.features.encoder import FeatureEncoder
 from nodebits.features.projection import Weighting
 from nodebits.graph.core import Graph
+from nodebits.runtime.aliases import Matrix
 from nodebits.runtime.threads import single_threaded_blas
+
+if TYPE_CHECKING:
+    from nodebits.models.base import Model
 
 RAW = "raw features"
 
@@ -27,6 +30,8 @@ class Result:
     bytes_per_node: float | None
     fit_seconds: float | None = None
     scores: dict[str, list[float]] = field(default_factory=dict)
+    free: bool = False
+    """Whether this is a baseline, which could be had without the method that is being judged."""
 
     def add(self, repeats: Iterable[Mapping[str, float]]) -> "Result":
         for scores in repeats:
@@ -46,7 +51,7 @@ class Result:
         return vars(self) | {"scores": summary, "repeats": len(next(iter(self.scores.values())))}
 
 
-def timed_fit(model: Any, graph: Graph) -> tuple[Any, Any]:
+def timed_fit(model: "Model", graph: Graph) -> tuple[Embedding, float]:
     from sklearn.base import clone
 
     start = time.perf_counter()
@@ -54,13 +59,13 @@ def timed_fit(model: Any, graph: Graph) -> tuple[Any, Any]:
     return codes, time.perf_counter() - start
 
 
-def bytes_per_node(codes: Any) -> float:
+def bytes_per_node(codes: Embedding | Matrix) -> float:
     if isinstance(codes, Embedding):
         return codes.bytes_per_node
-    return 8 * codes.nnz / codes.shape[0] if sp.issparse(codes) else 4 * codes.shape[1]
+    return 4 * codes.shape[1] if isinstance(codes, np.ndarray) else 8 * codes.nnz / codes.shape[0]
 
 
-def raw_features(graph: Graph) -> Any:
+def raw_features(graph: Graph) -> Matrix | None:
     """The encoded features as unit rows, with nothing from the edges."""
     if graph.features is None:
         return None

@@ -105,7 +105,7 @@ class Rules:
         )
 
     def coarse_part(self, coarse_hops: int, link_share: float) -> float:
-        """The coarse scale's part of the links' share. Attributes do some of the fine scale's job."""
+        """The coarse scale's part of the links' share. Attributes do the fine scale's job too."""
         most = self.coarse_share * (1 - link_share) + self.coarse_share_alone * link_share
         return min(most, 0.9) * (coarse_hops / _MOST_COARSE_HOPS) ** 0.5
 
