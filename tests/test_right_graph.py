@@ -25,11 +25,17 @@ RATINGS = [(u, i, 2 + (u + i) % 4) for u in (1, 2, 4, 5) for i in (1, 3, 4, 6, 7
 
 def lines(form, header=None):
     """``form`` for each edge: names a and b, numbers i and j from 1, weight w and relation r."""
-    rows = [
+    found = [
         form.format(a=TREES[i], b=TREES[j], i=i + 1, j=j + 1, w=w, r=("shades", "feeds")[w % 2])
         for w, (i, j) in enumerate(PAIRS, 1)
     ]
-    return "\n".join([*filter(None, [header]), *rows]) + "\n"
+    return "\n".join([*filter(None, [header]), *found]) + "\n"
+
+
+def rows(form):
+    """``form(row, a, b)`` for 90 random edges among 90 nodes."""
+    ends = np.random.default_rng(0).integers(90, size=(90, 2)).tolist()
+    return "".join(form(row, *pair) + "\n" for row, pair in enumerate(ends))
 
 
 def ratings(form, header=""):
@@ -47,6 +53,7 @@ D3 = {
 READ = {
     "date first.csv": (lines("2024-03-{w:02},{a},{b}", "date,caller,callee"), PLAIN),
     "date first, no header.csv": (lines("2024-03-{w:02},{a},{b}"), PLAIN),
+    "unusual header.csv": (lines("m{w},2024-03-01,{a},{b}", "mail,sent,who,whom"), PLAIN),
     "seconds first.txt": (lines("17000000{w:02} {i} {j}"), NUMBERED),
     "triples.csv": (lines("{a},{r},{b}", "subject,predicate,object"), PLAIN),
     "triples.txt": (lines("{a}\t{r}\t{b}"), PLAIN),
@@ -127,6 +134,18 @@ REFUSED = {
             "20{w},pp,{a} (pp) {b},false,{a} (pp) {b}", "SUID,interaction,name,selected,shared name"
         ),
         "--source and --target",
+    ),
+    "routes.dat": (rows(lambda n, a, b: f"A{n // 9},{n // 9},P{a},P{b}"), "always go together"),
+    "contacts.txt": (rows(lambda n, a, b: f"{20 * (n // 3)} {a} {b}"), "date the rows"),
+    "layers.txt": (rows(lambda n, a, b: f"{n % 3} {a} {b}"), "types of link"),
+    "numbered triples.txt": (rows(lambda n, a, b: f"{a} {n % 5} {b}"), "types of link"),
+    "nearest.txt": (rows(lambda n, a, b: f"{n} {a} {b} {(a + b) % 90}"), "--format .*adjlist"),
+    "pairs.txt": (lines("({i}, {j})"), "in brackets"),
+    "friends.csv": (lines("{a},{b};ash;elm", "source,target"), "lists of nodes"),
+    "plays.csv": ("user,joke\n" + rows(lambda n, a, b: f"{n % 40},{n}"), "--two-kinds"),
+    "baskets.txt": (
+        "".join(f"{u} {' '.join(map(str, range(u, 60, 7 + u % 9)))}\n" for u in range(30)),
+        "--two-kinds",
     ),
     "staff.csv": (lines("{w},{i},{a}", "id,manager_id,name"), "--source and --target"),
     "heights.csv": (lines("{a}{w},{w}.5", "tree,height"), "--source and --target"),

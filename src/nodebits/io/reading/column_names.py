@@ -41,12 +41,31 @@ _MORE_PAIRS = [
     ),
 ]
 _TWINS = {*_PAIRS, *_MORE_PAIRS, ("1", "2"), ("0", "1"), ("a", "b"), ("u", "v"), ("i", "j")}
-_TWINS |= {("s", "o"), ("h", "t"), ("left", "right"), ("home", "away"), ("first", "second")}
+_TWINS |= {
+    ("s", "o"),
+    ("h", "t"),
+    ("left", "right"),
+    ("orig", "dest"),
+    ("home", "away"),
+    ("first", "second"),
+}
 RATING_NAMES = {"rating", "ratings", "stars"}
 _MEASURES = {
     *RATING_NAMES,
     *("weight", "score", "value", "count", "amount", "price", "cost", "distance", "duration"),
-    *("quantity", "sign", "time", "timestamp", "ts", "date", "datetime", "year", "month", "day"),
+    *(
+        "quantity",
+        "step",
+        "sign",
+        "time",
+        "timestamp",
+        "ts",
+        "date",
+        "datetime",
+        "year",
+        "month",
+        "day",
+    ),
     *("type", "relation", "relationship", "rel", "predicate", "interaction", "label", "selected"),
 }
 _ACTORS = {

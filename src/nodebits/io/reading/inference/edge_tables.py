@@ -2,23 +2,22 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from nodebits.errors import InputError
 from nodebits.graph.ids import as_integer, join_ids
 from nodebits.graph.table import column_key
 from nodebits.io.reading import column_names
-from nodebits.io.reading.files import base_name
 from nodebits.io.reading.inference.edge_columns import EdgeColumns, note_unused
-from nodebits.io.reading.inference.ends import Sample, find_ends, sample
+from nodebits.io.reading.inference.end_checks import check_cells, check_third_column
+from nodebits.io.reading.inference.ends import find_ends
 from nodebits.io.reading.inference.further_columns import FurtherColumns
 from nodebits.io.reading.inference.numbering import number_ends
-from nodebits.io.reading.inference.parts import EdgeList, ids_in_use
+from nodebits.io.reading.inference.parts import EdgeList
+from nodebits.io.reading.inference.samples import sample
+from nodebits.io.reading.inference.two_kinds import look_for_two_kinds
 from nodebits.io.reading.parsing.loaded_table import load_table
 from nodebits.io.reading.parsing.raw_table import RawTable
 from nodebits.io.reading.read_options import ReadOptions
 
-_RATINGS = {f"{steps / 2:g}" for steps in range(21)}
 _MISSING_WORDS = {"NA", "N/A", "#N/A", "NULL", "null", "None", "NaN", "nan", "\\N"}
 
 
@@ -67,6 +66,9 @@ def edges_of_rows(table: RawTable, options: ReadOptions) -> EdgeList:
     has_usual_ends = column_names.usual_ends([table.names[end] for end in ends]) is not None
     may_be_ratings = not (has_usual_ends or options.old_rules or options.later)
     others = [sample(table, place) for place in unused[:2]] if may_be_ratings else []
+    is_guessed = not (options.old_rules or options.later or options.source or options.columns)
+    if is_guessed:
+        check_cells(table, *(sample(table, end) for end in ends))
 
     wanted = sorted({*ends, *places, *map(table.names.index, further.names)})
     loaded = load_table(table, wanted, list(ends), options.runner)
@@ -90,7 +92,10 @@ def edges_of_rows(table: RawTable, options: ReadOptions) -> EdgeList:
         edges.unsure = table.layout.unsure
         if options.header is None and not (options.old_rules or options.later):
             _examine_first_row(table, edges)
-    _look_for_ratings(table, edges, others)
+    if is_guessed and others and not column_names.is_measure(others[0].name):
+        check_third_column(table, edges, others[0])
+    if may_be_ratings or (table.format == "adjlist" and is_guessed):
+        look_for_two_kinds(table, edges, others, ends)
     _note_missing_words(edges)
     further.load(loaded, edges)
     used = further.used_in(edges)
@@ -114,7 +119,12 @@ def _examine_first_row(table: RawTable, edges: EdgeList) -> None:
                 "Read the first row (0, 1) as an edge. If it is a header, give --header."
             )
     counts = [as_integer(cell) or 0 for cell in first]
-    if edges.ids.dtype != object and len(first) <= 3 and rows > 3 and rows - 1 in counts[1:]:
+    if (
+        edges.ids.dtype != object
+        and len(first) <= 3 < rows
+        and min(counts) > 0
+        and rows - 1 in counts[1:]
+    ):
         nodes = max(counts[: counts.index(rows - 1, 1)])
         others = edges.ids[edges.ids != rows - 1]
         if others.max(initial=0) <= nodes <= 2 * len(edges.ids):
@@ -122,33 +132,6 @@ def _examine_first_row(table: RawTable, edges: EdgeList) -> None:
                 f"{table.where}: line 1 ({' '.join(first)}) may give the numbers of nodes and "
                 "edges. If so, give --header to skip it. If it is an edge, give --no-header."
             )
-
-
-def _look_for_ratings(table: RawTable, edges: EdgeList, others: list[Sample]) -> None:
-    """Ratings join users to items, which are two kinds of node even if both count from 1."""
-    if not others or edges.ids.dtype == object or not len(edges.sources):
-        return
-    is_named = column_names.plain(others[0].name) in column_names.RATING_NAMES
-    if not others[0].values or not others[0].values <= _RATINGS:
-        return
-    has_time = others[-1].is_time
-    source, target = edges.end_names or ("", "")
-    if is_named and column_names.is_actor(source) and column_names.plain(target) == "id":
-        edges.kinds = column_names.stem(source), "item"
-    elif table.layout is not None and table.layout.separator == "::":
-        edges.kinds = "user", "item"  # the layout of MovieLens
-    else:
-        # One kind of node has one range of ids, and seldom a node linked to itself.
-        low, high = sorted(
-            int(edges.ids[ids_in_use(len(edges.ids), end)].max())
-            for end in (edges.sources, edges.targets)
-        )
-        rows, has_loops = len(edges.sources), edges.count(np.equal) > 0
-        is_ordered = rows in (edges.count(np.less), edges.count(np.greater))
-        is_enough = has_loops or (not is_ordered and rows >= (10 if has_time else 200))
-        differ = (high >= 1.25 * low and is_enough) or (high > low and has_loops and has_time)
-        is_called_so = is_named or "rating" in base_name(table.where)
-        edges.may_have_two_kinds = is_called_so or (differ and len(others[0].values) > 1)
 
 
 def _note_missing_words(edges: EdgeList) -> None:

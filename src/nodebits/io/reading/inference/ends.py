@@ -1,72 +1,18 @@
 """Decides which two columns of a table are an edge's ends, or asks if the evidence is doubtful."""
 
 import itertools
-import re
-from dataclasses import dataclass
-from functools import cached_property
 
 from nodebits.errors import InputError
 from nodebits.graph.table import find_column
 from nodebits.io.reading import column_names
-from nodebits.io.reading.parsing.layout import looks_numeric
+from nodebits.io.reading.inference.end_checks import check_first_column, check_rivals, doubt
+from nodebits.io.reading.inference.samples import CLEAR_OVERLAP, Sample, sample
 from nodebits.io.reading.parsing.raw_table import RawTable
 from nodebits.io.reading.read_options import ReadOptions
 
 _KEY_NAMES = ("id", "edge_id", "index", "unnamed")
 _MORE_KEY_NAMES = (*_KEY_NAMES, "suid", "key", "row", "rowid", "no", "")
-_DATE = re.compile(
-    r"\d{4}[-/]\d\d?[-/]\d\d?([ T].*)?|\d\d?[-/.]\d\d?[-/.]\d{4}( .*)?|\d\d?:\d\d(:\d\d)?"
-)
-_WHOLE = re.compile(r"-?\d{1,30}(\.0+)?|\d\.\d+e\+\d\d")
-_EPOCH = re.compile(r"([6-9]\d{8}|1\d{9})(\d{3})?(\.\d+)?")  # 1989 to 2033, in s or ms
 _COLUMNS_EXAMINED = 40
-_CLEAR_OVERLAP = 0.3
-
-
-@dataclass
-class Sample:
-    """A column's first cells."""
-
-    place: int
-    name: str
-    cells: list[str]
-
-    @cached_property
-    def values(self) -> set[str]:
-        return {cell.removesuffix(".0") for cell in self.cells} - {""}
-
-    def all_match(self, pattern: re.Pattern[str]) -> bool:
-        return bool(self.values) and all(map(pattern.fullmatch, self.values))
-
-    @cached_property
-    def is_integer(self) -> bool:
-        return self.all_match(_WHOLE)
-
-    @property
-    def is_time(self) -> bool:
-        return self.all_match(_EPOCH)
-
-    @property
-    def is_unique(self) -> bool:
-        return len(self.values) == len(self.cells)
-
-    @property
-    def could_be_ids(self) -> bool:
-        """Dates, fractions, truth values and lists are not."""
-        if self.all_match(_DATE) or {value.lower() for value in self.values} <= {"true", "false"}:
-            return False
-        are_lists = all(value[0] in "[{" and value[-1] in "]}" for value in self.values)
-        return self.is_integer or not (are_lists or all(map(looks_numeric, self.values)))
-
-    def overlap(self, other: "Sample") -> float:
-        """The share of values in common. A column that repeats the other is no second end."""
-        if 2 * sum(a == b for a, b in zip(self.cells, other.cells, strict=True)) > len(self.cells):
-            return 0
-        return len(self.values & other.values) / max(len(self.values), len(other.values), 1)
-
-
-def sample(table: RawTable, place: int) -> Sample:
-    return Sample(place, table.names[place], [row[place] for row in table.head])
 
 
 def find_ends(table: RawTable, options: ReadOptions, taken: list[str]) -> tuple[int, int]:
@@ -117,22 +63,30 @@ def _by_names(table: RawTable, options: ReadOptions) -> tuple[int, int] | None:
 
 def _by_values(table: RawTable, columns: list[Sample]) -> tuple[int, int]:
     first, second = columns[:2]
-    if first.overlap(second) and not first.is_integer and not first.all_match(_DATE):
+    # Ids such as 1.5 must show more, since measurements share values by chance.
+    are_decimal_ids = len(columns) <= 4 and first.overlap(second) > CLEAR_OVERLAP
+    if (
+        first.overlap(second)
+        and not (first.is_integer or first.is_date)
+        and (first.could_be_ids or are_decimal_ids)
+    ):
         return first.place, second.place
     if len(columns) == 2:
         if first.could_be_ids != second.could_be_ids and first.values and second.values:
-            raise _doubt(table, "one of its two columns holds dates or measurements")
+            raise doubt(table, "one of its two columns holds dates or measurements")
         return first.place, second.place
     candidates = [c for c in columns if c.could_be_ids and not column_names.is_measure(c.name)]
     candidates = candidates[:2] + [column for column in candidates[2:] if not column.is_time]
     if len(candidates) < 2:
-        raise _doubt(table, "fewer than two of its columns look like ids")
+        raise doubt(table, "fewer than two of its columns look like ids")
     if len(candidates) > 2 and (twins := _twins(candidates) if table.has_header else None):
         return twins
     chosen = candidates[:2] if len(candidates) == 2 else _among_three(table, *candidates[:3])
+    if len(candidates) > 2:
+        check_rivals(table, chosen, candidates[:8])
     is_lone_number = chosen[0].is_unique and chosen[1].is_integer and not chosen[0].is_integer
     if is_lone_number and len(columns) > 3 and len(table.head) > 3:
-        raise _doubt(table, "it has a row for each name, as a node table or a matrix has")
+        raise doubt(table, "it has a row for each name, as a node table or a matrix has")
     return chosen[0].place, chosen[1].place
 
 
@@ -144,7 +98,7 @@ def _twins(candidates: list[Sample]) -> tuple[int, int] | None:
                 earlier = [column for column in candidates if column.place < a.place]
                 is_clear = column_names.has_end_names([source.name, target.name])
                 if len(earlier) < 2 or (
-                    is_clear and earlier[0].overlap(earlier[1]) < _CLEAR_OVERLAP
+                    is_clear and earlier[0].overlap(earlier[1]) < CLEAR_OVERLAP
                 ):
                     return source.place, target.place
     return None
@@ -155,11 +109,12 @@ def _among_three(table: RawTable, a: Sample, b: Sample, c: Sample) -> list[Sampl
     is_key = table.has_header and column_names.plain(a.name) in _MORE_KEY_NAMES
     if is_key or (a.is_time and not b.is_time):
         named_as_ids = [column_names.plain(column.name).endswith("id") for column in (b, c)]
-        if all(named_as_ids) or (b.overlap(c) and not any(named_as_ids)):
+        is_linked = b.overlap(c) > (CLEAR_OVERLAP if is_key and c.is_integer else 0)
+        if all(named_as_ids) or (is_linked and not any(named_as_ids)):
             return [b, c]
-        raise _doubt(table, f"{a.name!r} may hold ids, or may number or date the rows")
+        raise doubt(table, f"{a.name!r} may hold ids, or may number or date the rows")
     if a.is_integer and b.is_integer and c.is_integer:
-        _check_integers(table, a, b, c)
+        check_first_column(table, a, b, c)
         return [a, b]
     if a.overlap(b):
         return [a, b]
@@ -171,51 +126,15 @@ def _among_three(table: RawTable, a: Sample, b: Sample, c: Sample) -> list[Sampl
         ends, middle = [a, c], b
     elif is_counter or (b.overlap(c) and (not b.is_integer or len(a.values) < len(b.values))):
         ends, middle = [b, c], a
-    elif is_triple and a.overlap(c) >= _CLEAR_OVERLAP and not a.is_integer:
+    elif is_triple and a.overlap(c) >= CLEAR_OVERLAP and not a.is_integer:
         ends, middle = [a, c], b
     else:
         return [a, b]
     is_explained = not middle.is_integer or middle.is_unique or len(middle.values) < len(c.values)
     if (
-        ends[0].overlap(ends[1]) < _CLEAR_OVERLAP
+        ends[0].overlap(ends[1]) < CLEAR_OVERLAP
         or not is_explained
         or (table.has_header and middle is b)
     ):
-        raise _doubt(table, f"{middle.name!r} may hold ids, or may describe the edges")
+        raise doubt(table, f"{middle.name!r} may hold ids, or may describe the edges")
     return ends
-
-
-def _check_integers(table: RawTable, a: Sample, b: Sample, c: Sample) -> None:
-    """Any small integers overlap, so here only the columns' ranges and counts are evidence."""
-    if len(a.cells) < 10 or (
-        table.has_header and a.overlap(b) >= _CLEAR_OVERLAP and not a.is_unique
-    ):
-        return
-    firsts, seconds, thirds = ([float(cell or 0) for cell in s.cells] for s in (a, b, c))
-    top = max(firsts), max(seconds), max(thirds)
-    are_alike = len(c.values) > 4 and 0.5 <= (top[2] + 1) / (abs(top[0]) + 1) <= 2
-    if (
-        are_alike
-        and 4 * len(b.values) <= len(c.values)
-        and 4 * top[1] <= top[2]
-        and len(b.values) > 1
-    ):
-        raise _doubt(table, f"{b.name!r} has so few values that it may number types of relation")
-    repeats = sum(second == third for second, third in zip(seconds, thirds, strict=True))
-    is_linked = b.overlap(c) >= 0.5 and len(c.values) > 5 and not repeats
-    if (
-        is_linked
-        and firsts == sorted(firsts)
-        and top[0] > max(top[1:])
-        and a.overlap(b) < b.overlap(c)
-    ):
-        raise _doubt(table, f"{a.name!r} only rises, so it may number or date the rows")
-
-
-def _doubt(table: RawTable, reason: str) -> InputError:
-    shown = ", ".join(filter(None, table.names[:8])) + (", ..." if len(table.names) > 8 else "")
-    naming = "" if table.has_header else " Or name them all, as in --columns source,type,target."
-    return InputError(
-        f"{table.where}: cannot tell which columns are an edge's ends, as {reason}. Give --source "
-        f"and --target, from: {shown}.{naming} For a matrix, give --format matrix."
-    )

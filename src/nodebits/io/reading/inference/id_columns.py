@@ -5,8 +5,8 @@ import numpy as np
 from nodebits.errors import InputError
 from nodebits.graph.table import find_column
 from nodebits.io.reading.column_names import named_column, neo4j_mark, plain, stem, usual_id
-from nodebits.io.reading.inference.ends import Sample, sample
 from nodebits.io.reading.inference.parts import EdgeList, ids_in_use
+from nodebits.io.reading.inference.samples import Sample, sample
 from nodebits.io.reading.parsing.raw_table import RawTable
 from nodebits.io.reading.read_options import ReadOptions
 from nodebits.io.reading.remembered import TableMemory

@@ -101,7 +101,7 @@ def _is_adjacency(body: np.ndarray) -> bool:
 
 def _is_sparse(body: np.ndarray, ends: int) -> bool:
     """Whether the columns that would be ends are mostly like the rest: small, and often 0."""
-    if body.shape[1] < 3 or len(body) < 3:
+    if body.shape[1] < 3 or len(body) < 3 or body.min() < 0:
         return False
     front, rest = body[:, :ends], body[:, ends:]
     if np.isin(body, (0, 1)).all():
@@ -109,7 +109,7 @@ def _is_sparse(body: np.ndarray, ends: int) -> bool:
     is_often_zero = (front == 0).any(axis=0).all() and min(
         np.mean(p == 0) for p in (front, rest)
     ) >= _MANY_ZEROS
-    is_alike = not front.any() or front.max() <= rest.max() <= 100 * front.max()
+    is_alike = not front.any() or front.max() <= rest.max() <= 10 * front.max()
     return bool(body.shape[1] + 2 - ends > _LONGEST_EDGE_ROW and is_often_zero and is_alike)
 
 

@@ -13,6 +13,7 @@ MAX_COLUMNS = 20_000
 MAX_LINE_LENGTH = 2_000_000
 _SEPARATORS = ("\t", ";", "|", ",")  # on a tie, the one less likely to be inside a value wins
 _MOST_TITLE_ROWS = 12
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
 
 
@@ -190,7 +191,7 @@ def _title_rows(
 
 
 def _stands_out(first: list[str], body: list[list[str]]) -> bool:
-    """Whether a row has a word above a column of numbers, as only a header does."""
+    """Whether a row has a word above numbers or dates, as only a header does."""
     if not body or looks_numeric(first[0]):
         return False
     if not first[0] and all(first[1:]):  # an index column, as pandas and R write it
@@ -198,6 +199,8 @@ def _stands_out(first: list[str], body: list[list[str]]) -> bool:
     for place, cell in enumerate(first[:50]):
         column = [row[place] for row in body if place < len(row) and row[place]]
         is_word = cell and not looks_numeric(cell) and (place < 2 or cell.lower() not in MISSING)
+        if column and all(map(_ISO_DATE.match, column)) and re.fullmatch(r"\D+", cell) and is_word:
+            return True
         if is_word and column and all(map(looks_numeric, column)):
             # Two id columns of which one holds a number are an edge, not names.
             return not (len(first) == 2 and looks_numeric(first[1]))

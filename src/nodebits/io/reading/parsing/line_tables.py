@@ -29,6 +29,8 @@ def edge_lines(text: TextTable, format_name: str, options: ReadOptions) -> RawTa
     widths = set(map(len, rows))
     lists_neighbours = text.is_ragged and len(widths) > 2 and max(widths) > _LONGEST_EDGE_LINE
     lists_neighbours &= options.old_rules or not _is_prose(rows)
+    has_colons = text.layout.separator is None and all(row[0][-1] == ":" for row in rows if row)
+    lists_neighbours |= has_colons and not options.old_rules
     if (earlier := options.remembered) and earlier.edges.format == "adjlist":
         lists_neighbours |= text.layout.separator in (None, earlier.edges.separator)
     is_stated = options.format is not None or bool(options.columns)
