@@ -1,7 +1,7 @@
 """A graph whose nodes have ids, and may have features, labels, names and kinds."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,7 +15,7 @@ from nodebits.graph.edge_values import EdgeValues
 from nodebits.graph.ids import IdIndex, as_text, is_blank, node_ids, object_array
 from nodebits.graph.labels import as_labels
 from nodebits.graph.notebook import graph_table
-from nodebits.graph.relations import Relation
+from nodebits.graph.relations import NO_PAIRS, Relation, find_relations, memberships
 from nodebits.graph.table import Table, Tokens
 from nodebits.runtime.aliases import Ids, MatrixLike
 from nodebits.runtime.rows import Rows
@@ -60,6 +60,8 @@ class Graph:
     """When each stored entry of the adjacency first appeared, if a time column was read."""
     coverage: Coverage | None = None
     """Which nodes had rows in node tables, and which a filter dropped, if the graph was read."""
+    needs_row: np.ndarray | None = None
+    """In a later part of a database, the nodes that exist only if some table lists them."""
     relations: Sequence[Relation] = ()
     """The relations that the edges belong to, if the source names any."""
     edge_values: Sequence[EdgeValues] = ()
@@ -128,13 +130,26 @@ class Graph:
         """The adjacency, with the larger of the two directions' weights on both."""
         return symmetric(self.adjacency) if self.directed else self.adjacency
 
+    def of_relation(self, name: str) -> "Graph":
+        """The same nodes, with only the edges of one relation."""
+        wanted, adjacency = find_relations(self.relations, name), self.adjacency.copy()
+        ends = entry_rows(adjacency), adjacency.indices
+        kept = np.any(memberships(self.relations, wanted, ends, self.kinds, self.directed), axis=0)
+        adjacency.data[~kept] = 0
+        adjacency.eliminate_zeros()
+        return self.replace(
+            adjacency=adjacency,
+            relations=[replace(relation, is_usual=True, pairs=NO_PAIRS) for relation in wanted],
+            edge_times=None if self.edge_times is None else self.edge_times[kept],
+        )
+
     def subgraph(self, ids: Ids) -> "Graph":
         """These nodes, in this order, and the edges between them."""
         rows = Directory.of(self).rows(IdIndex(self.ids), ids)
         node_ids(self.ids[rows], len(rows))  # refuses a node that is given twice
         adjacency = self.adjacency[rows][:, rows]
         adjacency.sort_indices()
-        per_node = ("ids", "features", "labels", "names", "kinds", "coverage")
+        per_node = ("ids", "features", "labels", "names", "kinds", "coverage", "needs_row")
         kept = {
             name: getattr(self, name)[rows] for name in per_node if getattr(self, name) is not None
         }

@@ -55,11 +55,13 @@ def split_edges(
     validation: float = 0.0,
     split: str = "random",
     random_state: int | np.random.Generator | None = 0,
+    relation: str | None = None,
 ) -> EdgeSplit:
     """Hide shares of the linked pairs, both directions together, and draw as many non-edges.
 
     "random" hides any edge, "connected" none of a random spanning forest, and "time" the latest.
-    Non-edges are edges nowhere in the whole graph, and none is drawn twice.
+    Non-edges are edges nowhere in the whole graph, and none is drawn twice. With a
+    ``relation``, only its pairs are hidden, and non-edges join the kinds that it joins.
     """
     check_choice("split", split, EDGE_SPLITS)
     check_number(
@@ -69,12 +71,13 @@ def split_edges(
         0.99,
     )
     rng, undirected = np.random.default_rng(random_state), graph.undirected()
-    pairs = edge_pairs(undirected)
+    chosen = graph if relation is None else graph.of_relation(relation)
+    pairs = edge_pairs(chosen.undirected())
     tested = max(round(test * len(pairs)), 1)
     wanted = tested + (max(round(validation * len(pairs)), 1) if validation else 0)
     since = None
     if split == "time":
-        order, tested, wanted, since = _latest_first(graph, pairs, tested, wanted)
+        order, tested, wanted, since = _latest_first(chosen, pairs, tested, wanted)
     elif split == "connected":
         order = rng.permutation(len(pairs))
         order = order[~spanning_forest(pairs[order], graph.node_count)]
@@ -84,9 +87,29 @@ def split_edges(
     if len(order) < wanted or wanted >= len(pairs):
         keeping = " and stay connected. Use the random split" if split == "connected" else ""
         raise InputError(f"A graph of {len(pairs):,} edges cannot lose {wanted:,}{keeping}.")
-    hidden, absent = pairs[order[:wanted]], sample_non_edges(undirected, wanted, graph.kinds, rng)
+    hidden = pairs[order[:wanted]]
+    if relation is None or graph.kinds is None:
+        absent = sample_non_edges(undirected, wanted, graph.kinds, rng)
+    else:
+        absent = _non_edges_like(hidden, undirected, graph.kinds, rng)
     train = without_pairs(graph, hidden, since)
     return EdgeSplit(train, hidden[:tested], absent[:tested], hidden[tested:], absent[tested:])
+
+
+def _non_edges_like(
+    edges: np.ndarray, adjacency: sp.csr_array, kinds: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """For each edge, a non-edge between the same two kinds."""
+    found = np.empty_like(edges)
+    first, second = np.sort(kinds[edges], axis=1).T
+    for ends in sorted(set(zip(first, second, strict=True))):
+        rows = np.flatnonzero((kinds == ends[0]) | (kinds == ends[1]))
+        among, alike = (
+            adjacency[rows][:, rows].sorted_indices(),
+            (first == ends[0]) & (second == ends[1]),
+        )
+        found[alike] = rows[sample_non_edges(among, int(alike.sum()), kinds[rows], rng)]
+    return found
 
 
 def without_pairs(graph: Graph, pairs: np.ndarray, since: float | None = None) -> Graph:

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 
 from nodebits.graph.adjacency import Adjacency, edge_store, edges_to_adjacency
 from nodebits.graph.pairs import is_among, pair_keys
-from nodebits.graph.relations import Relation
+from nodebits.graph.relations import NO_PAIRS, Relation
 from nodebits.runtime.aliases import Array
 from nodebits.runtime.rows import join_rows
 from nodebits.runtime.shards import Broadcast, gather_shards, map_lazily
@@ -25,6 +25,7 @@ class RelationRows:
     sources: Array
     targets: Array
     weights: Array | None = None
+    is_key: bool = False
 
 
 @dataclass
@@ -85,22 +86,26 @@ def _balanced(matrices: list[Adjacency]) -> list[float]:
 
 
 def _listed(parts: list[RelationRows], counts: list[int], directed: bool) -> list[Relation]:
-    """Between two kinds, the largest relation is the usual one, and the others list their edges."""
+    """Between two kinds, the largest relation is the usual one, and the others list their edges.
+
+    So does a foreign key within a kind, since only its list says which end holds the key.
+    """
     rivals = defaultdict(list)
     for place, part in enumerate(parts):
         rivals[part.kinds if directed else frozenset(part.kinds)].append(place)
     relations = {}
     for places in rivals.values():
-        usual = max(places, key=counts.__getitem__)
+        free = [p for p in places if not parts[p].is_key or len(set(parts[p].kinds)) > 1]
+        usual = max(free, key=counts.__getitem__, default=None)
         keys = {place: _keys(parts[place], None, directed) for place in places if place != usual}
-        keys[usual] = np.empty(0, np.int64)
-        if len(places) > 1:
-            keys[usual] = _keys(
-                parts[usual], np.sort(np.concatenate(list(keys.values()))), directed
-            )
-        for place in places:
+        if usual is not None:
+            others = np.sort(np.concatenate([NO_PAIRS, *keys.values()]))
+            keys[usual] = _keys(parts[usual], others, directed) if len(others) else NO_PAIRS
+        for place, pairs in keys.items():
             part = parts[place]
-            relations[place] = Relation(part.name, *part.kinds, 1.0, place == usual, keys[place])
+            relations[place] = Relation(
+                part.name, *part.kinds, 1.0, part.is_key, place == usual, pairs
+            )
     return [relations[place] for place in range(len(parts))]
 
 

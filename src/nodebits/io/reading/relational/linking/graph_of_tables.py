@@ -44,13 +44,14 @@ def build_graph(
         ]
     links = [link for link in links if not _took_labels(link, schema, joined)]
     passing, coverage = judge(joined, nodes.kinds)
+    needs_row = np.zeros(len(passing), bool)
     for numbered in nodes.by_kind.values():
-        if numbered.kind.table and not numbered.kind.add_missing:  # it must be in the model already
-            coverage.unjudged[numbered.rows] |= numbered.places < 0
+        needs_row[numbered.rows] = bool(numbered.kind.table) and not numbered.kind.add_missing
     fields = {
         "ids": nodes.ids,
         "kinds": nodes.kinds,
         "features": Table(joined.columns) if joined.columns else None,
+        "needs_row": needs_row if is_part else None,
         "names": joined.roles.get("name"),
         "labels": as_labels(joined.roles["label"], len(passing))
         if "label" in joined.roles
@@ -67,7 +68,7 @@ def build_graph(
         coverage = coverage[rows]
     graph = Graph.unchecked(**fields, directed=options.directed, coverage=coverage, notes=notes)
     with progress.stage("Building the graph"):
-        return _with_edges(graph, links, options)
+        return _with_edges(graph, links, len(schema.links) > 1, options)
 
 
 def _took_labels(link: LinkEdges, schema: Schema, joined: JoinedColumns) -> bool:
@@ -82,9 +83,11 @@ def _took_labels(link: LinkEdges, schema: Schema, joined: JoinedColumns) -> bool
     return True
 
 
-def _with_edges(graph: Graph, links: list[LinkEdges], options: ReadOptions) -> Graph:
+def _with_edges(
+    graph: Graph, links: list[LinkEdges], has_many: bool, options: ReadOptions
+) -> Graph:
     count, has_kinds = graph.node_count, graph.kinds is not None
-    parts = [part for link in links for part in _relations(link, has_kinds, len(links) > 1)]
+    parts = [part for link in links for part in _relations(link, has_kinds, has_many)]
     if not options.later and not any(len(part.sources) for part in parts):
         raise InputError("No row of these tables points to another, so the graph has no edges.")
     if not parts:
@@ -92,6 +95,8 @@ def _with_edges(graph: Graph, links: list[LinkEdges], options: ReadOptions) -> G
     related = join_relations(
         parts, count, options.directed, options.count_repeats, options.relation_weights
     )
+    # Links are recommended, unless a relation is named, along the largest junction table.
+    main = max(parts, key=lambda part: (not part.is_key, len(part.sources)))
     counted = zip(related.relations, related.counts, strict=True)
     found = [f"Relations: {', '.join(f'{r.title} {edges:,}' for r, edges in counted)}."]
     if graph.kinds is not None:
@@ -103,13 +108,16 @@ def _with_edges(graph: Graph, links: list[LinkEdges], options: ReadOptions) -> G
     graph = graph.replace(
         adjacency=related.adjacency,
         relations=related.relations,
-        reading={"relation_weights": dict(options.relation_weights or {}) | related.weights},
+        reading={
+            "relation_weights": dict(options.relation_weights or {}) | related.weights,
+            "kind_names": options.kind_names or list(filter(None, main.kinds)),
+        },
         notes=[*found, *graph.notes, *_link_notes(links)],
     )
     if options.time is not None and not is_sharded(graph.adjacency):
         graph.edge_times = _edge_times(graph, links)
     summarised = [link for link in links if link.edges.values]
-    return graph.with_edge_values([_values(link, has_kinds, len(links) > 1) for link in summarised])
+    return graph.with_edge_values([_values(link, has_kinds, has_many) for link in summarised])
 
 
 def _relations(link: LinkEdges, has_kinds: bool, is_one_of_many: bool) -> list[RelationRows]:
@@ -117,8 +125,8 @@ def _relations(link: LinkEdges, has_kinds: bool, is_one_of_many: bool) -> list[R
     edges = link.edges
     kinds = (link.link.source.kind, link.link.target.kind) if has_kinds else (None, None)
     if edges.relations is None:
-        name = link.link.name or link.name
-        return [RelationRows(name, kinds, edges.sources, edges.targets, edges.weights)]
+        name, is_key = link.link.name or link.name, not link.link.source.columns
+        return [RelationRows(name, kinds, edges.sources, edges.targets, edges.weights, is_key)]
     prefix = f"{link.name}_" * is_one_of_many
     return [replace(part, name=prefix + part.name) for part in split_by_relation(edges, kinds)]
 
