@@ -11,7 +11,7 @@ from nodebits.codes.embedding import Embedding
 from nodebits.codes.exact import Scan
 from nodebits.graph.ids import distinct_values
 
-SKETCH, SKETCH_BITS = "serving_sketch", 64
+SKETCH = "serving_sketch"
 """The state that holds a short code of each node's attributes, or zeros if it has none."""
 
 
@@ -60,21 +60,10 @@ class LinkIndex:
     """In both directions."""
     present: Edges
     """The links that a node has already. In a directed graph, only its outgoing ones."""
-    kinds: np.ndarray | None
+    kind_names: list[str]
+    kind_numbers: np.ndarray
     sketches: np.ndarray | None = None
     _targets_of_kinds: dict[frozenset[str], Targets] = field(default_factory=dict)
-
-    @cached_property
-    def _numbered_kinds(self) -> tuple[list[str], np.ndarray]:
-        return numbered_kinds(self.kinds, len(self.codes))
-
-    @property
-    def kind_names(self) -> list[str]:
-        return self._numbered_kinds[0]
-
-    @property
-    def kind_numbers(self) -> np.ndarray:
-        return self._numbered_kinds[1]
 
     @cached_property
     def words(self) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 
 from nodebits.kernels import paths
 from nodebits.runtime.saved_forms import saved_as
-from nodebits.search.link_index import SKETCH_BITS, LinkIndex, Queries, Targets
+from nodebits.search.link_index import LinkIndex, Queries, Targets
 
 SHORTLIST = 100
 """How many candidates the codes give, unless more results than that are wanted."""
@@ -82,7 +82,9 @@ def gather_candidates(
     peers = np.full((count, paths.PEERS), -1, np.int32)
     peer_weights = np.zeros(peers.shape, np.float32)
     asked = (queries.rows, seeds, seed_weights, *queries.skip, targets.mask)
-    paths.follow_paths(tuple(index.edges), typical, *asked, rows, sums, peers, peer_weights)
+    paths.follow_paths(
+        tuple(map(_frozen, index.edges)), typical, *asked, rows, sums, peers, peer_weights
+    )
 
     signals = np.zeros((count, SIGNALS, width), np.float32)
     measures, listed, bits = signals[:, :_MEASURES], rows.clip(0), index.codes.dimensions
@@ -125,6 +127,13 @@ def _seeds(
     return seeds.astype(np.int32), weights * (seeds >= 0)
 
 
+def _frozen(array: np.ndarray) -> np.ndarray:
+    """A read-only view, so that fitted and opened models share one compiled kernel."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
 def _differing(own: np.ndarray, listed: np.ndarray) -> np.ndarray:
     return np.bitwise_count(listed ^ own[:, None]) @ np.ones(own.shape[1], np.float32)
 
@@ -142,10 +151,10 @@ def _put_attributes(
     seed_weights: np.ndarray,
 ) -> None:
     """How the candidates' attributes compare with the query's and its neighbours', if known."""
-    theirs = sketches[listed]
-    measures[:, 0] = (_differing(own, theirs) / SKETCH_BITS - 0.5) * (own != 0)
+    theirs, bits = sketches[listed], 64 * sketches.shape[1]
+    measures[:, 0] = (_differing(own, theirs) / bits - 0.5) * (own[:, :1] != 0)
     weights = seed_weights * (sketches[seeds, 0] != 0)
-    _put(measures[:, 1:], paths.nearness(sketches, SKETCH_BITS, listed, seeds, weights))
+    _put(measures[:, 1:], paths.nearness(_frozen(sketches), bits, listed, seeds, weights))
     measures[:, 1:] -= np.array([[0.5], [-11]], np.float32)  # about their values by chance
     measures[:, 1:] *= weights.any(axis=1)[:, None, None]
     measures *= (theirs[..., 0] != 0)[:, None]

@@ -13,7 +13,15 @@ from nodebits.errors import check_integer
 from nodebits.runtime.aliases import Ids
 from nodebits.runtime.rows import row_blocks
 from nodebits.runtime.threads import run_tasks
-from nodebits.search.link_index import SKETCH, Edges, LinkIndex, Queries, Targets, first_kind
+from nodebits.search.link_index import (
+    SKETCH,
+    Edges,
+    LinkIndex,
+    Queries,
+    Targets,
+    first_kind,
+    numbered_kinds,
+)
 from nodebits.search.ranker import QUERIES_AT_ONCE, Network, Ranker, gather_candidates
 
 Ranking = tuple[np.ndarray, np.ndarray]
@@ -30,8 +38,9 @@ def link_index(nodes: Collection) -> LinkIndex:
             Edges(matrix.indptr, matrix.indices, matrix.data)
             for matrix in (graph.undirected(), graph.adjacency)
         )
+        kinds = numbered_kinds(graph.kinds, graph.node_count)
         sketches = nodes.column(STATE + SKETCH)
-        _INDEXES[nodes] = LinkIndex(nodes.embedding, both, present, graph.kinds, sketches)
+        _INDEXES[nodes] = LinkIndex(nodes.embedding, both, present, *kinds, sketches)
     return _INDEXES[nodes]
 
 

@@ -15,9 +15,9 @@ from nodebits.runtime.aliases import Array, Matrix
 from nodebits.runtime.blocks import map_rows, sample_rows
 from nodebits.runtime.rows import Rows
 from nodebits.runtime.saved_forms import saved_as
-from nodebits.search.link_index import SKETCH_BITS
 
 _RANK = 128
+_DENSE_SKETCH, _SPARSE_SKETCH = 64, 256  # bits: related texts differ less from unrelated ones
 _RIDGE, _RIDGE_STEPS = 2.0, 16  # for rows of length 1
 
 
@@ -73,7 +73,8 @@ class AttributeSample:
         rows, weighted = rows[is_described], weighted[is_described]
         if not len(rows):
             return None
-        frames = [random_frame(projection.rank, size, rng) for size in (width, SKETCH_BITS)]
+        sketch = _DENSE_SKETCH if isinstance(weighted, np.ndarray) else _SPARSE_SKETCH
+        frames = [random_frame(projection.rank, size, rng) for size in (width, sketch)]
         matrix = np.hstack(frames).astype(np.float32)
         if projection.components is not None:
             matrix = multiply(projection.components, matrix)

@@ -147,14 +147,16 @@ class LinkEncoder(Encoder):
         """What follows from each node's kind and attributes: a guess at its bits, and a sketch."""
         names, numbers = numbered_kinds(graph.kinds, graph.node_count)
         places = np.array([[*self.kinds, name].index(name) for name in names])[numbers]
-        if self.attributes is None or inputs is None:
-            state = {PRIOR: np.packbits(self.kind_means > 0, axis=1)[places]}
-            return state | (
-                {SKETCH: np.zeros((len(places), 1), np.int64)} if self.attributes else {}
-            )
+        prior = np.packbits(self.kind_means > 0, axis=1)[places]
+        if self.attributes is None:
+            return {PRIOR: prior}
+        if inputs is None:
+            words = (len(self.attributes.centre) - self.dimensions) // 64
+            return {PRIOR: prior, SKETCH: np.zeros((len(places), words), np.int64)}
         signs = partial(_attribute_bits, self.kind_means)
         bits = gather_rows(map_rows(signs, self.attributes.apply(inputs), places))
-        return {PRIOR: bits[:, :-8].copy(), SKETCH: bits[:, -8:].copy().view(np.int64)}
+        prior, sketches = map(np.ascontiguousarray, np.hsplit(bits, [prior.shape[1]]))
+        return {PRIOR: prior, SKETCH: sketches.view(np.int64)}
 
     def _encode(self, graph: Graph, state: State, has_message: np.ndarray) -> Encoded:
         """Nodes without a message take theirs from their own vector, in a few rounds."""

@@ -26,7 +26,7 @@ from nodebits.runtime.shards import cut_like, gather_rows, map_shards
 from nodebits.runtime.threads import run_tasks
 
 TEMPERATURE = 0.1
-RATE, DECAY = 0.35, 0.5
+DECAY = 0.5
 NOISE = 0.3  # shaking the bits keeps them from learning single edges by heart
 RIVAL_POWER = 0.5  # rivals are drawn by this power of their degree
 PULL_POWER = 0.3  # an edge counts less by this power of the degree of the end that asks
@@ -96,7 +96,7 @@ class Trainer:
         return map_rows(mix, self._nodes, self._sizes, values, *given)
 
     def train(self, free: Array, steps: int, rate: float) -> Array:
-        """Descend with a rate that falls from ``rate`` to zero. It may write over ``free``."""
+        """Descend with a rate that falls from ``rate`` to zero."""
         walk, width = Walk(self.adjacency), free.shape[1]
         noise, pulls = self._noise(width) * np.float32(NOISE), self._pulls()
         kinds = cut_like(self.sides.numbers, self.adjacency)

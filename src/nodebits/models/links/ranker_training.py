@@ -21,7 +21,7 @@ from nodebits.search.ranker import (
 
 TOP = 20
 _FEWEST_QUERIES = 50
-_UNITS, _BATCH, _EPOCHS, _FEWEST_STEPS, _RATE, _DECAY = 16, 32, 8, 150, 0.02, 0.05
+_UNITS, _BATCH, _EPOCHS, _MOST_STEPS, _RATE, _DECAY = 24, 24, 30, 700, 0.03, 0.01
 _BASKET_SIZES, _MOST_BASKETS = (1, 2, 3, 3, 4, 6, 10), 3000
 
 
@@ -141,7 +141,7 @@ def _fit(
     shapes = [(SIGNALS, _UNITS), (_UNITS,), (_UNITS,)]
     weights = [np.float32(0.1) * rng.standard_normal(shape, np.float32) for shape in shapes]
     means, squares = ([np.zeros_like(part) for part in weights] for _ in range(2))
-    steps = max(_EPOCHS * len(queries) // _BATCH, _FEWEST_STEPS)
+    steps = min(_EPOCHS * len(queries) // _BATCH, _MOST_STEPS)
     for step in range(1, steps + 1):
         batch, rate = rng.integers(len(queries), size=_BATCH), _RATE * (1 - (step - 1) / steps)
         found = softmax_gradients(weights, inputs[batch], is_listed[batch], wanted[queries[batch]])
