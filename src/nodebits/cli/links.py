@@ -31,8 +31,8 @@ def links(
     ] = True,
 ) -> None:
     """Recommend new links for one node, for each of the first kind, or for a basket."""
-    if basket and (query.node is not None or query.every or query.why):
-        raise InputError("--basket is for a visitor, so it takes no id, --all or --why.")
+    if basket and (query.node is not None or query.every):
+        raise InputError("--basket is for a visitor, so it takes no id or --all.")
     saved, allowed = query.open(needs_node=not basket)
     if saved.parameters.get("task") != "links":
         note(
@@ -47,11 +47,12 @@ def links(
             unblocked = ~blocked_nodes(saved.nodes, exclude)
             allowed = unblocked if allowed is None else allowed & unblocked
         if basket:
-            hits = searcher.basket([node for node in basket if node], query.k, allowed, rerank)
+            items = [node for node in basket if node]
+            hits = searcher.basket(items, query.k, allowed, rerank)
         else:
             finder = searcher.link_finder(query.k, allowed, rerank)
     if basket:
-        query.show({name: c for name, c in hits.columns(labels=False).items() if name != "id"})
+        query.show_group(searcher, hits, items)
     else:
         rows = _asking(saved.nodes, query.kind) if query.every else None
         query.answer(searcher, finder, rows, "Recommended for")

@@ -13,6 +13,7 @@ from nodebits.errors import InputError, check_integer
 if TYPE_CHECKING:
     import numpy as np
 
+    from nodebits.codes.hits import Hits
     from nodebits.models.saved_model import SavedModel
     from nodebits.search.searcher import Finder, Searcher
 
@@ -71,6 +72,17 @@ class Query:
             name, node = names[rows[0]], searcher.nodes.ids[rows[0]]
             note(f"{title} {node}:" if name is None else f"{title} {name} (id {node}):")
         self.show(columns)
+
+    def show_group(self, searcher: "Searcher", hits: "Hits", members: list[str]) -> None:
+        """The results for some nodes together, such as a basket."""
+        if self.why:
+            from nodebits.search.reasons import Explainer
+
+            with working():
+                explainer = Explainer(searcher.nodes, searcher.get_encoder())
+                hits = explainer.explained_by_examples(hits, members)
+            note(*explainer.caveats())
+        self.show({name: c for name, c in hits.columns(labels=False).items() if name != "id"})
 
     def show(self, columns: dict[str, Any]) -> None:
         """One query's results, in the output file or as a table."""
