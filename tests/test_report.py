@@ -14,6 +14,7 @@ from playwright.sync_api import expect, sync_playwright
 
 import nodebits as nb
 from nodebits.report import write_report
+from nodebits.report.judging import judge
 
 PROGRAM = os.environ.get("NODEBITS_BROWSER", "chromium")
 IS_FIREFOX = "firefox" in PROGRAM
@@ -268,8 +269,10 @@ def test_dragging_moves_the_marks_with_the_points(visit, report):
 
 def test_it_opens_with_a_verdict_against_free_baselines(visit, report):
     page = visit(report)
-    assert "beat" in page.inner_text("#verdict")
-    assert page.locator("#scores .ours").count() and page.locator("#scores .free").count()
+    verdict, scores = page.inner_text("#verdict"), page.locator("#scores td").all_inner_texts()
+    assert "the best free baseline" in verdict and f"label ({scores[0][:-1]} against" in verdict
+    baselines = set(page.locator("#scores .free th").all_inner_texts())
+    assert baselines >= {"edges alone", "raw features", "random nodes", "resource allocation"}
     assert box(page, "#verdict")["bottom"] < box(page, "#search")["top"]
     advice = page.locator("figcaption p").all_inner_texts()
     assert len(advice) == page.locator(".chart svg .barlayer").count() == 3
@@ -426,6 +429,16 @@ def test_the_command_says_which_data_the_page_carries(cli, report, tmp_path, gra
         "values",
         "valuesTexts",
     }
+
+
+def test_the_verdict_needs_no_labels_and_admits_a_loss():
+    """With no hops, BANE sees only features, and these say nothing of the edges."""
+    planted = nb.datasets.planted(600, 4000, features=20, groups=30, signal=0)
+    graph = nb.Graph(planted.adjacency, planted.features)
+    blind, default = (judge(model.fit(graph), 0) for model in (nb.BANE(16, hops=0), nb.Embedder()))
+    assert blind.sentence.startswith("The codes lose to the best free baseline at finding hidden")
+    poor, good = (found.comparisons[0].results[0].mean("recall@10") for found in (blind, default))
+    assert poor < 0.06 and good > 0.2
 
 
 @pytest.mark.parametrize("count", [1, 2, 5])

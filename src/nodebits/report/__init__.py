@@ -42,11 +42,11 @@ def write_report(
     markup = {
         "title": html.escape(title),
         "verdict": html.escape(judgement.sentence),
-        "scores": judgement.tables(),
+        "scores": "".join(comparison.table() for comparison in judgement.comparisons),
         "size": _size(nodes.embedding, len(contents.rows)),
         "task": "links" if is_for_links else "similarity",
         "map_advice": _map_advice(len(mapped), len(contents.rows), nodes.embedding),
-        "about": paragraphs([*contents.describe(), *judgement.method]),
+        "about": paragraphs([*contents.describe(), *(c.method for c in judgement.comparisons)]),
         "summary": paragraphs(model.summary_),
         "plotly": plotly,
     }
