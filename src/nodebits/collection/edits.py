@@ -17,6 +17,8 @@ from nodebits.collection.nodes import (
     described_columns,
     encoded_columns,
 )
+from nodebits.collection.part_relations import with_model_relations, without_dangling
+from nodebits.collection.part_summaries import with_merged_summaries
 from nodebits.graph.core import Graph
 from nodebits.graph.table import place_rows
 from nodebits.io.archive.saved_arrays import loaded
@@ -46,11 +48,16 @@ def updated(
     newly_filtered = np.setdiff1d(filtered_hashes(graph), filtered)
     if len(filtered) and edit_rows:
         graph = without_filtered(graph, nodes.find(graph.ids) < 0, filtered)
-    graph, rows = with_model_columns(graph, encoder), nodes.find(graph.ids)
-    edited = edited_rows(nodes, encoder, graph, rows) if edit_rows else EditedRows.none(graph)
-    graph, is_new = edited.graph, rows < 0
-    rows[is_new] = len(nodes) + np.arange(np.count_nonzero(is_new))
+    graph = without_dangling(nodes, graph)
+    held = nodes.find(graph.ids)
+    is_new = held < 0
+    rows = np.where(is_new, len(nodes) + np.cumsum(is_new) - 1, held)
     adds_weights = bool(graph.reading.get("count_repeats", nodes.reading.get("count_repeats")))
+    graph, gains = with_model_relations(nodes, graph, rows, adds_weights)
+    graph, summaries = with_merged_summaries(nodes, encoder, graph, rows, adds_weights)
+    graph = with_model_columns(graph, encoder)
+    edited = edited_rows(nodes, encoder, graph, held) if edit_rows else EditedRows.none(graph)
+    graph = edited.graph
     entries = _changed_entries(nodes.edges, graph, rows, adds_weights)
 
     added = graph.subgraph(graph.ids[is_new]) if is_new.any() else None
@@ -58,11 +65,12 @@ def updated(
     patches = edited.patches + [
         Patch(name, rows[is_new], values) for name, values in columns.items()
     ]
+    patches += summaries
     node_counts = _Counts.of(is_new, edited.is_edited, graph.node_count)
     each = 1 if graph.directed else 2
     edge_counts = _Counts.of(entries.is_new, ~entries.is_new, graph.adjacency.nnz, each)
     drift = nodes.drift.plus(node_counts.changed, edge_counts.changed)
-    change = Change(graph.ids[is_new], patches, entries, drift, newly_filtered)
+    change = Change(graph.ids[is_new], patches, entries, drift, newly_filtered, gains)
 
     is_described = edited.has_new_attributes | (is_new & (graph.features is not None))
     if freeze:
@@ -79,7 +87,8 @@ def updated(
 
     progress.tell(f"Nodes: {node_counts}.", f"Edges: {edge_counts}.")
     change = replace(change, patches=[patch for patch in patches if len(patch.rows)])
-    after = nodes.changed(change) if drift != nodes.drift or len(newly_filtered) else nodes
+    is_changed = drift != nodes.drift or len(newly_filtered) or gains
+    after = nodes.changed(change) if is_changed else nodes
     after = after.compacted() if len(after.changes) > _MOST_CHANGES_IN_MEMORY else after
     return Edit(after, after.embedding_at(wanted))
 

@@ -16,6 +16,7 @@ from nodebits.collection.node_filter import NO_HASHES, filtered_hashes
 from nodebits.errors import InputError
 from nodebits.graph.directory import Directory
 from nodebits.graph.ids import IdIndex, as_text, is_blank, join_ids, object_array
+from nodebits.graph.relations import Relation, with_pairs
 from nodebits.io.archive.saved_arrays import SavedArray, loaded
 from nodebits.runtime.saved_forms import saved_as
 
@@ -38,7 +39,7 @@ class Patch:
     values: np.ndarray
 
 
-@saved_as("change", "ids patches entries drift filtered_out")
+@saved_as("change", "ids patches entries drift filtered_out relations")
 @dataclass(frozen=True, eq=False)
 class Change:
     """One edit: nodes that follow the earlier ones, and values and edges for any rows."""
@@ -49,6 +50,8 @@ class Change:
     drift: Drift
     """The collection's, after this change."""
     filtered_out: np.ndarray
+    relations: Sequence[Relation] = ()
+    """The pairs that relations gain."""
 
     @property
     def size(self) -> int:
@@ -74,6 +77,7 @@ class Collection:
     drift: Drift
     filtered_out: Stored
     """The ``id_hashes`` of the nodes that the node filter dropped."""
+    base_relations: Sequence[Relation] = ()
     changes: tuple[Change, ...] = ()
 
     @classmethod
@@ -84,7 +88,8 @@ class Collection:
         columns = encoded_columns(encoded) | described_columns(graph, attributes)
         edges = KeptEdges(graph.adjacency, graph.directed, graph.node_count)
         drift = Drift(graph.node_count, graph.edge_count)
-        return cls(codec, graph.ids, columns, edges, graph.reading, drift, filtered_hashes(graph))
+        history = graph.reading, drift, filtered_hashes(graph)
+        return cls(codec, graph.ids, columns, edges, *history, graph.relations)
 
     @classmethod
     def of_codes(cls, graph: "Graph", codes: Embedding, attributes: list[str]) -> "Collection":
@@ -138,9 +143,15 @@ class Collection:
             directed=self.edges.directed,
             ids=self.ids,
             features=Table(attributes) if attributes else None,
+            relations=self.relations,
             reading=self.reading,
             **{role: self.column(role) for role in ROLES},
         )
+
+    @cached_property
+    def relations(self) -> list[Relation]:
+        base = [replace(relation, pairs=loaded(relation.pairs)) for relation in self.base_relations]
+        return with_pairs(base, [gain for change in self.changes for gain in change.relations])
 
     @property
     def state(self) -> State:
@@ -253,11 +264,11 @@ class Collection:
             name: given[name] if name in given else self.values(name) for name in self.column_names
         }
         edges = self.kept_edges and KeptEdges(self.edges.matrix, self.edges.directed, len(self))
-        return replace(self, base_ids=self.ids, base_columns=columns, kept_edges=edges, changes=())
+        return replace(self._rebased(columns), kept_edges=edges)
 
     def codes_only(self) -> "Collection":
         names = [name for name in (CODES, BLANK) if name in self.column_names]
-        return replace(self._only(names), kept_edges=None)
+        return replace(self._only(names), kept_edges=None, base_relations=())
 
     def for_serving(self) -> "Collection":
         """Without the encoder's state, except the arrays that it names ``serving_...``."""
@@ -266,8 +277,11 @@ class Collection:
 
     def _only(self, names: list[str]) -> "Collection":
         columns = {name: self.values(name) for name in names}
+        return replace(self._rebased(columns), filtered_out=NO_HASHES)
+
+    def _rebased(self, columns: dict[str, np.ndarray]) -> "Collection":
         return replace(
-            self, base_ids=self.ids, base_columns=columns, filtered_out=NO_HASHES, changes=()
+            self, base_ids=self.ids, base_columns=columns, base_relations=self.relations, changes=()
         )
 
 
@@ -277,12 +291,14 @@ def encoded_columns(encoded: Encoded) -> dict[str, np.ndarray]:
 
 
 def described_columns(graph: "Graph", attributes: list[str]) -> dict[str, np.ndarray]:
-    """The labels, names and kinds, and those ``attributes`` that hold numbers or text."""
+    """The labels, names, kinds and summaries, and those ``attributes`` of numbers or text."""
     from nodebits.graph.table import Table, is_number, is_text
 
     columns = {role: values for role in ROLES if (values := getattr(graph, role)) is not None}
-    if isinstance(graph.features, Table) and len(attributes) <= _MOST_ATTRIBUTES:
-        table = graph.features.columns
+    if isinstance(graph.features, Table):
+        table, summaries = graph.features.columns, graph.summary_names
+        attributes = [name for name in attributes if name not in summaries]
+        attributes = attributes * (len(attributes) <= _MOST_ATTRIBUTES) + summaries
         given = {ATTRIBUTE + name: table[name] for name in attributes if name in table}
         columns |= {name: c for name, c in given.items() if is_number(c) or is_text(c)}
     return columns

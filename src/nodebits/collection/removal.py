@@ -9,10 +9,14 @@ from nodebits.collection.edits import Edit, gathered_part
 from nodebits.collection.encoding import Encoder
 from nodebits.collection.kept_edges import KeptEdges
 from nodebits.collection.nodes import Collection, encoded_columns
+from nodebits.collection.part_relations import replaced_keys
 from nodebits.errors import InputError
+from nodebits.graph.core import Graph
 from nodebits.graph.csr import as_csr
 from nodebits.graph.ids import as_ids, join_ids
 from nodebits.runtime import progress
+
+_NO_EDGES = np.empty((0, 2), np.int64)
 
 
 def without(
@@ -36,8 +40,16 @@ def without(
         touched = (np.cumsum(stays) - 1)[np.unique(ends[stays[ends]])]
     columns = {name: nodes.values(name)[stays] for name in nodes.column_names}
     drift = nodes.drift.plus(lost_nodes, lost_edges)
+    places = np.where(stays, np.cumsum(stays) - 1, -1)
+    relations = [r.without(pairs, nodes.edges.directed).renumbered(places) for r in nodes.relations]
     after = replace(
-        nodes, base_ids=ids, base_columns=columns, kept_edges=edges, drift=drift, changes=()
+        nodes,
+        base_ids=ids,
+        base_columns=columns,
+        base_relations=relations,
+        kept_edges=edges,
+        drift=drift,
+        changes=(),
     )
     progress.tell(f"Removed {lost_nodes:,} nodes and {lost_edges:,} edges.")
     if encoder is None or not len(touched):
@@ -48,9 +60,20 @@ def without(
     return Edit(after, after.embedding_at(touched))
 
 
-def after_update(update: Edit, encoder: Encoder | None, ids: np.ndarray) -> Edit:
-    """An update, and then the removal of these nodes, as one edit."""
-    removal = without(update.nodes, encoder, update.nodes.find(ids), np.empty((0, 2), np.int64))
+def with_keys_replaced(update: Edit, encoder: Encoder | None, graph: Graph) -> Edit:
+    """An update with ``graph``, after which each of its rows has only its new foreign keys."""
+    if (replaced := replaced_keys(update.nodes, graph)) is None:
+        return update
+    relations, pairs = replaced
+    nodes = replace(update.nodes.compacted(), base_relations=relations)
+    return after_update(replace(update, nodes=nodes), encoder, graph.ids[:0], pairs)
+
+
+def after_update(
+    update: Edit, encoder: Encoder | None, ids: np.ndarray, pairs: np.ndarray = _NO_EDGES
+) -> Edit:
+    """An update, and then the removal of these nodes and pairs of rows, as one edit."""
+    removal = without(update.nodes, encoder, update.nodes.find(ids), pairs)
     rows = removal.nodes.find(join_ids([update.codes.ids, removal.codes.ids]))
     return Edit(removal.nodes, removal.nodes.embedding_at(np.unique(rows[rows >= 0])))
 

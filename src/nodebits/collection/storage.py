@@ -43,6 +43,8 @@ def base_part(nodes: Collection) -> dict[str, object]:
         "drift": nodes.drift,
         "filtered_out": loaded(nodes.filtered_out),
     }
+    if nodes.relations:
+        base["relations"] = nodes.relations
     if nodes.kept_edges is not None:
         base |= {"edges": _streamed_edges(nodes.edges), "directed": nodes.edges.directed}
     return base
@@ -81,7 +83,9 @@ def read_collection(archive: Archive) -> Collection:
             edges = KeptEdges(base["edges"], base["directed"], count)
         drift = base.get("drift") or Drift(count, edges.edge_count if edges else 0)
         history = base["reading"], drift, base.get("filtered_out", NO_HASHES)
-        nodes = Collection(base["codec"], base["ids"], columns, edges, *history)
+        nodes = Collection(
+            base["codec"], base["ids"], columns, edges, *history, base.get("relations", ())
+        )
     for name in saved_changes(archive):
         nodes = nodes.changed(archive.read(name))
     return nodes

@@ -123,6 +123,7 @@ class InductiveModel(Model):
             nodes, encoder = self.collection_, self.encoder_
             edit = edits.updated(nodes, encoder, graph, edit_rows=edit_rows, freeze=freeze)
             if edit_rows and graph.coverage is not None:
+                edit = removal.with_keys_replaced(edit, None if freeze else encoder, graph)
                 failing = graph.coverage.filtered_out
                 if len(failing) and len(failing := failing[nodes.find(failing) >= 0]):
                     progress.tell(f"The new rows of {len(failing):,} nodes fail the node filter.")
