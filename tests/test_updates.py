@@ -175,7 +175,7 @@ def test_a_removed_node_leaves_no_trace(cli, embed, tmp_path, source):
         model = embed(EDGES, "--nodes", NODES, "--label", "topic", "--task", source)
     traces = [b'"p13"', b"Paper 13", pd.read_csv(NODES)["words"][13].encode()]
     assert all(trace in model.read_bytes() for trace in traces)
-    assert "Removed 1 nodes" in cli("remove", model, "p13").err
+    assert "Removed 1 node " in cli("remove", model, "p13").err
     assert not any(trace in model.read_bytes() for trace in traces)
     after = nb.load(model)
     assert len(after.refresh().embedding_) == len(after.links().rows) == 44

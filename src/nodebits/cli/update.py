@@ -43,7 +43,7 @@ def update(
             codes = model.refresh().embedding_ if refresh else codes
             count = _report_changes(before.differing(codes), changed)
             del before, codes  # these are mapped from the file, which may be replaced
-    note(f"{count:,} codes are new or changed. Saved {output or model_file}.")
+    note(f"New or changed codes: {count:,}. Saved {output or model_file}.")
     if model.collection_.drift.due:
         note(model.collection_.drift.describe())
 
@@ -64,7 +64,7 @@ def remove(
         raise InputError("Give the ids of the nodes to remove, or --edges FILE.")
     with _editing(model_file, output, changed, [edges] if edges else []) as model, working():
         count = _report_changes(model.remove(nodes, edges=edges), changed)
-    note(f"{count:,} codes were computed again. Saved {output or model_file}.")
+    note(f"Changed codes: {count:,}. Saved {output or model_file}.")
 
 
 @contextmanager

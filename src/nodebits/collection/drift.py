@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from nodebits.runtime.progress import counted
 from nodebits.runtime.saved_forms import saved_as
 
 REFRESH_SHARE, REFIT_SHARE = 0.1, 0.5
@@ -52,6 +53,6 @@ class Drift:
             f"(now {self.since_refresh:.1%}), and a refit at {REFIT_SHARE:.0%}.",
         }
         return (
-            f"Since the fit, {self.nodes:,} nodes and {self.edges:,} edges have changed: "
-            f"{self.since_fit:.1%} of the graph. {advice[self.due]}"
+            f"Since the fit, {counted(self.nodes, 'node')} and {counted(self.edges, 'edge')} have "
+            f"changed: {self.since_fit:.1%} of the graph. {advice[self.due]}"
         )

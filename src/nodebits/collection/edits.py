@@ -6,17 +6,13 @@ import numpy as np
 import scipy.sparse as sp
 
 from nodebits.codes.embedding import Embedding
+from nodebits.collection.changes import Change, Patch
 from nodebits.collection.encoding import Encoder, Part
+from nodebits.collection.kept_columns import described_columns, encoded_columns
 from nodebits.collection.kept_edges import Entries, KeptEdges
 from nodebits.collection.node_filter import filtered_hashes, without_filtered
 from nodebits.collection.node_rows import EditedRows, edited_rows, with_model_columns
-from nodebits.collection.nodes import (
-    Change,
-    Collection,
-    Patch,
-    described_columns,
-    encoded_columns,
-)
+from nodebits.collection.nodes import Collection
 from nodebits.collection.part_relations import with_model_relations, without_dangling
 from nodebits.collection.part_summaries import with_merged_summaries
 from nodebits.graph.core import Graph
@@ -60,12 +56,7 @@ def updated(
     graph = edited.graph
     entries = _changed_entries(nodes.edges, graph, rows, adds_weights)
 
-    added = graph.subgraph(graph.ids[is_new]) if is_new.any() else None
-    columns = {} if added is None else described_columns(added, encoder.single_names)
-    patches = edited.patches + [
-        Patch(name, rows[is_new], values) for name, values in columns.items()
-    ]
-    patches += summaries
+    patches = [*edited.patches, *_new_rows(graph, encoder, rows, is_new), *summaries]
     node_counts = _Counts.of(is_new, edited.is_edited, graph.node_count)
     each = 1 if graph.directed else 2
     edge_counts = _Counts.of(entries.is_new, ~entries.is_new, graph.adjacency.nnz, each)
@@ -117,6 +108,13 @@ class _Counts:
     def __str__(self) -> str:
         unchanged = self.given - self.changed
         return f"{self.added:,} added, {self.edited:,} edited, {unchanged:,} unchanged"
+
+
+def _new_rows(graph: Graph, encoder: Encoder, rows: np.ndarray, is_new: np.ndarray) -> list[Patch]:
+    if not is_new.any():
+        return []
+    columns = described_columns(graph.subgraph(graph.ids[is_new]), encoder.single_names)
+    return [Patch(name, rows[is_new], values) for name, values in columns.items()]
 
 
 def _changed_entries(

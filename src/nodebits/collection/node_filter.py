@@ -24,7 +24,7 @@ def without_filtered(graph: "Graph", is_new: np.ndarray, hashes: np.ndarray) -> 
     dropped = has_no_row & np.isin(id_hashes(graph.ids), hashes)
     if not dropped.any():
         return graph
-    progress.tell(f"Left out {dropped.sum():,} nodes that the node filter dropped earlier.")
+    progress.tell(f"Left out {progress.counted(dropped.sum(), 'node')} that the filter dropped.")
     return graph.subgraph(graph.ids[~dropped])
 
 

@@ -6,16 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
+from nodebits.collection.changes import Patch
 from nodebits.collection.encoding import Encoder, Part
-from nodebits.collection.nodes import (
-    ATTRIBUTE,
-    ROLES,
-    STATE,
-    Collection,
-    Patch,
-    described_columns,
-    laid_over,
-)
+from nodebits.collection.kept_columns import ATTRIBUTE, ROLES, STATE, described_columns, laid_over
+from nodebits.collection.nodes import Collection
 from nodebits.errors import InputError
 from nodebits.graph.core import Features, Graph
 from nodebits.graph.labels import labelled_rows

@@ -9,55 +9,32 @@ import numpy as np
 
 from nodebits.codes.codecs import Codec
 from nodebits.codes.embedding import Embedding
+from nodebits.collection.changes import Change, Patch
 from nodebits.collection.drift import Drift
 from nodebits.collection.encoding import Encoded, State
-from nodebits.collection.kept_edges import Entries, KeptEdges
+from nodebits.collection.kept_columns import (
+    ATTRIBUTE,
+    BLANK,
+    CODES,
+    ROLES,
+    SERVING,
+    STATE,
+    described_columns,
+    encoded_columns,
+    laid_over,
+)
+from nodebits.collection.kept_edges import KeptEdges
 from nodebits.collection.node_filter import NO_HASHES, filtered_hashes
 from nodebits.errors import InputError
 from nodebits.graph.directory import Directory
-from nodebits.graph.ids import IdIndex, as_text, is_blank, join_ids, object_array
+from nodebits.graph.ids import IdIndex, join_ids
 from nodebits.graph.relations import Relation, with_pairs
 from nodebits.io.archive.saved_arrays import SavedArray, loaded
-from nodebits.runtime.saved_forms import saved_as
 
 if TYPE_CHECKING:
     from nodebits.graph.core import Graph
 
 Stored: TypeAlias = np.ndarray | SavedArray
-CODES, BLANK, ROLES = "codes", "blank", ("labels", "names", "kinds")
-ATTRIBUTE, STATE = "attribute:", "state:"
-"""How the names of the user's own columns, and of the encoder's, begin."""
-_SERVING = STATE + "serving_"
-_MOST_ATTRIBUTES = 64
-
-
-@saved_as("patch", "column rows values")
-@dataclass(frozen=True)
-class Patch:
-    column: str
-    rows: np.ndarray
-    values: np.ndarray
-
-
-@saved_as("change", "ids patches entries drift filtered_out relations")
-@dataclass(frozen=True, eq=False)
-class Change:
-    """One edit: nodes that follow the earlier ones, and values and edges for any rows."""
-
-    ids: np.ndarray
-    patches: list[Patch]
-    entries: Entries
-    drift: Drift
-    """The collection's, after this change."""
-    filtered_out: np.ndarray
-    relations: Sequence[Relation] = ()
-    """The pairs that relations gain."""
-
-    @property
-    def size(self) -> int:
-        """About the bytes that it takes."""
-        values = [array for patch in self.patches for array in (patch.rows, patch.values)]
-        return sum(array.nbytes for array in (self.ids, *values, *vars(self.entries).values()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -273,7 +250,7 @@ class Collection:
     def for_serving(self) -> "Collection":
         """Without the encoder's state, except the arrays that it names ``serving_...``."""
         names = self.column_names
-        return self._only([n for n in names if n.startswith(_SERVING) or not n.startswith(STATE)])
+        return self._only([n for n in names if n.startswith(SERVING) or not n.startswith(STATE)])
 
     def _only(self, names: list[str]) -> "Collection":
         columns = {name: self.values(name) for name in names}
@@ -283,43 +260,3 @@ class Collection:
         return replace(
             self, base_ids=self.ids, base_columns=columns, base_relations=self.relations, changes=()
         )
-
-
-def encoded_columns(encoded: Encoded) -> dict[str, np.ndarray]:
-    columns = {CODES: encoded.codes} | {STATE + name: rows for name, rows in encoded.state.items()}
-    return columns if encoded.blank is None else columns | {BLANK: encoded.blank}
-
-
-def described_columns(graph: "Graph", attributes: list[str]) -> dict[str, np.ndarray]:
-    """The labels, names, kinds and summaries, and those ``attributes`` of numbers or text."""
-    from nodebits.graph.table import Table, is_number, is_text
-
-    columns = {role: values for role in ROLES if (values := getattr(graph, role)) is not None}
-    if isinstance(graph.features, Table):
-        table, summaries = graph.features.columns, graph.summary_names
-        attributes = [name for name in attributes if name not in summaries]
-        attributes = attributes * (len(attributes) <= _MOST_ATTRIBUTES) + summaries
-        given = {ATTRIBUTE + name: table[name] for name in attributes if name in table}
-        columns |= {name: c for name, c in given.items() if is_number(c) or is_text(c)}
-    return columns
-
-
-def laid_over(
-    pieces: Sequence[tuple[np.ndarray | slice, np.ndarray]], count: int, name: str
-) -> np.ndarray:
-    """A column from (rows, values), of which later ones win. Rows that none names are empty."""
-    kind = np.result_type(*(values for _, values in pieces))
-    column, is_filled = np.empty((count, *pieces[0][1].shape[1:]), kind), np.zeros(count, bool)
-    for rows, values in pieces:
-        if kind.hasobject and not values.dtype.hasobject:  # numbers that join text become text
-            values = object_array(None if is_blank(v) else as_text(v) for v in values.tolist())
-        column[rows], is_filled[rows] = values, True
-    if not is_filled.all():
-        if kind.kind != "f":
-            column = column.astype(object if column.ndim == 1 else np.float32)
-        column[~is_filled] = None if column.dtype.hasobject else np.nan
-    if name == "labels" and column.dtype.hasobject:
-        from nodebits.graph.labels import as_labels
-
-        return as_labels(column, count)
-    return column

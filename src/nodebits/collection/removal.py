@@ -7,14 +7,16 @@ import scipy.sparse as sp
 
 from nodebits.collection.edits import Edit, gathered_part
 from nodebits.collection.encoding import Encoder
+from nodebits.collection.kept_columns import encoded_columns
 from nodebits.collection.kept_edges import KeptEdges
-from nodebits.collection.nodes import Collection, encoded_columns
+from nodebits.collection.nodes import Collection
 from nodebits.collection.part_relations import replaced_keys
 from nodebits.errors import InputError
 from nodebits.graph.core import Graph
 from nodebits.graph.csr import as_csr
 from nodebits.graph.ids import as_ids, join_ids
 from nodebits.runtime import progress
+from nodebits.runtime.progress import counted
 
 _NO_EDGES = np.empty((0, 2), np.int64)
 
@@ -51,7 +53,7 @@ def without(
         drift=drift,
         changes=(),
     )
-    progress.tell(f"Removed {lost_nodes:,} nodes and {lost_edges:,} edges.")
+    progress.tell(f"Removed {counted(lost_nodes, 'node')} and {counted(lost_edges, 'edge')}.")
     if encoder is None or not len(touched):
         return Edit(after, after.embedding_at(touched[:0]))
     encoded = encoder.encode_part(gathered_part(after, touched, len(after)))

@@ -43,6 +43,11 @@ def report(done: int, total: int) -> None:
         notify(_stage.get(), number * total + done, parts * total)
 
 
+def counted(count: int, noun: str) -> str:
+    """Such as "1 node" or "1,200 nodes"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def tell(*lines: str) -> None:
     """Say what was found or decided."""
     if (notify := reader.get()) is not None:

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nodebits.collection.nodes import ATTRIBUTE, Collection
+from nodebits.collection.kept_columns import ATTRIBUTE
+from nodebits.collection.nodes import Collection
 from nodebits.errors import InputError
 
 ANY_KIND = "any"
