@@ -34,6 +34,9 @@ def evaluate(
     test: Annotated[
         str | None, Option(metavar="FILE", help="Your own test edges, so that none is hidden.")
     ] = None,
+    relation: Annotated[
+        str | None, Option(metavar="NAME", help="Hide and recommend this relation's edges only.")
+    ] = None,
     repeats: Annotated[int, Option(help="How many random splits to average over.")] = 3,
     as_json: AsJson = False,
 ) -> None:
@@ -54,6 +57,7 @@ def evaluate(
             split=split or ("time" if data.time else "random"),
             test_share=test_share,
             test=tested,
+            relation=relation,
             repeats=repeats,
             random_state=choice.seed,
         )

@@ -44,6 +44,7 @@ def evaluate(
     split: str = "random",
     test_share: float = 0.1,
     test: Graph | None = None,
+    relation: str | None = None,
     repeats: int = 3,
     random_state: int = 0,
 ) -> list[Result]:
@@ -52,9 +53,11 @@ def evaluate(
     A task that cannot run is skipped with a note, unless none can. No model sees a label or a
     hidden edge. ``verdict`` sums the results up in a sentence.
     ``test`` is a graph of the edges to find, in place of some that are hidden from ``graph``.
+    With a ``relation``, only its edges are hidden and recommended.
     """
     named = dict(models) if isinstance(models, Mapping) else {type(models).__name__: models}
-    tasks = [tasks] if isinstance(tasks, str) else tasks or (TASKS if test is None else ["links"])
+    usual = TASKS if test is None and relation is None else ["links"]
+    tasks = [tasks] if isinstance(tasks, str) else tasks or usual
     for task in tasks:
         check_choice("A task", task, TASKS)
     check_choice("split", split, EDGE_SPLITS)
@@ -70,7 +73,7 @@ def evaluate(
         "classification": lambda: labelled.classification(train_share),
         "retrieval": lambda: labelled.retrieval(k),
         "links": lambda: link_results(
-            compared, graph, test, split, test_share, k, repeats, random_state
+            compared, graph, test, split, test_share, k, repeats, random_state, relation
         ),
     }
     results = _run_possible({task: run for task, run in runs.items() if task in tasks})

@@ -54,16 +54,19 @@ def link_results(
     k: int,
     repeats: int,
     seed: int,
+    relation: str | None = None,
 ) -> list[Result]:
     """The scores of each model's real ``links``, and of the pairs' order, beside the baselines."""
     trials: Iterable[tuple[EdgeSplit, RankingTest]]
+    if test is not None and relation is not None:
+        raise InputError("--relation chooses the edges to hide, and with --test none is hidden.")
     if test is not None:
         protocol, trials = "the given test edges", [_given_split(graph, test, k, seed)]
     else:
         repeats = 1 if split == "time" else repeats  # there is only one such split
-        splits = _splits(graph, split, test_share, 0, repeats, seed)
-        protocol = _protocol(split, test_share)
-        trials = ((s, RankingTest.of(s.train, s.test_edges, [], k, seed)) for s in splits)
+        splits = _splits(graph, split, test_share, 0, repeats, seed, relation)
+        protocol = _protocol(split, test_share) + f", relation {relation}" * bool(relation)
+        trials = ((s, RankingTest.of(s.train, s.test_edges, [], k, seed, relation)) for s in splits)
     results: dict[str, Result] = {}
     for hidden, ranking in trials:
         trial = _Trial(hidden, ranking, new_apart=test is not None or split == "time")
@@ -107,7 +110,8 @@ class _Trial:
         if not hasattr(model, "collection_") or not len(ranking.queries):
             return {}
         with progress.stage("Recommending"):
-            hits = model.links(ranking.train.ids[ranking.seen], ranking.k, rerank=rerank)
+            ids = ranking.train.ids[ranking.seen]
+            hits = model.links(ids, ranking.k, rerank=rerank, relation=ranking.relation)
         return ranking.scores(hits.rows, self.new_apart)
 
 
@@ -116,11 +120,17 @@ def _protocol(split: str, share: float) -> str:
 
 
 def _splits(
-    graph: Graph, split: str, test: float, validation: float, repeats: int, seed: int
+    graph: Graph,
+    split: str,
+    test: float,
+    validation: float,
+    repeats: int,
+    seed: int,
+    relation: str | None = None,
 ) -> Iterator[EdgeSplit]:
     rng = np.random.default_rng(seed)
     for _ in range(check_integer("repeats", repeats, 1)):
-        yield split_edges(graph, test, validation, split, rng)
+        yield split_edges(graph, test, validation, split, rng, relation)
 
 
 def _given_split(train: Graph, test: Graph, k: int, seed: int) -> tuple[EdgeSplit, RankingTest]:

@@ -9,6 +9,7 @@ import scipy.sparse as sp
 
 from nodebits.features.algebra import multiply
 from nodebits.graph.core import Graph
+from nodebits.graph.relations import partner_kinds
 from nodebits.models.links.validation import HiddenEdges, ranking_gains
 from nodebits.runtime.blocks import map_rows, sample_rows
 from nodebits.search.link_index import first_kind, numbered_kinds
@@ -30,27 +31,40 @@ class RankingTest:
     queries: np.ndarray
     is_target: np.ndarray
     k: int
+    relation: str | None = None
+    """With one, ``train`` has only its edges, and the queries are of the kind that it starts at."""
 
     @classmethod
     def of(
-        cls, train: Graph, pairs: np.ndarray, unseen_kinds: list[str], k: int, seed: int
+        cls,
+        train: Graph,
+        pairs: np.ndarray,
+        unseen_kinds: list[str],
+        k: int,
+        seed: int,
+        relation: str | None = None,
     ) -> "RankingTest":
         names, numbers = numbered_kinds(train.kinds, train.node_count)
         kind = first_kind(names, train.reading)
+        partners = [name for name in names if name != kind] or [kind]
+        if relation is not None:
+            train = train.of_relation(relation)
+            kind = train.relations[0].source_kind or ""
+            partners = partner_kinds(train.relations, kind)
         is_first = numbers == names.index(kind)
         asks = np.append(is_first, np.array([name == kind for name in unseen_kinds], bool))
-        queries = np.unique(pairs)
-        if not is_first.all():
+        queries = np.unique(pairs if is_first.all() else pairs[asks[pairs]])
+        if kind not in partners:
             pairs = pairs[asks[pairs[:, 0]] != asks[pairs[:, 1]]]
             queries = np.unique(pairs[asks[pairs]])
         most = max(int(_WORK / (train.adjacency.nnz + 4 * train.node_count)), _FEWEST_QUERIES)
         queries = queries[sample_rows(len(queries), most, np.random.default_rng(seed))]
-        is_target = is_first if is_first.all() else ~is_first
-        return cls(train, HiddenEdges.of(pairs, [queries]), queries, is_target, k)
+        is_target = np.isin(names, partners)[numbers]
+        return cls(train, HiddenEdges.of(pairs, [queries]), queries, is_target, k, relation)
 
     @property
     def has_kinds(self) -> bool:
-        return not self.is_target.all()
+        return not self.is_target.all() and not self.is_target[self.seen].any()
 
     @property
     def seen(self) -> np.ndarray:

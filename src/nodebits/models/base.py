@@ -35,7 +35,11 @@ def as_graph(graph: object) -> Graph:
     """A Graph as it is, or one read from a NetworkX graph or PyTorch Geometric data."""
     if isinstance(graph, Graph):
         return graph
-    if hasattr(graph, "edge_index") or hasattr(graph, "is_multigraph"):
+    if (
+        hasattr(graph, "edge_index")
+        or hasattr(type(graph), "edge_types")
+        or hasattr(graph, "is_multigraph")
+    ):
         from nodebits.io.reading import read_graph
 
         return read_graph(graph)
@@ -129,13 +133,15 @@ class Estimator(BaseEstimator):
         allowed: Ids | None = None,
         rerank: bool = True,
         why: bool = False,
+        relation: str | None = None,
     ) -> Hits:
         """The k likeliest new links of one node, several or every node.
 
         With ``rerank=False``, a model for links ranks by its codes alone, as other models do.
+        With a ``relation``, the links are of that one, and a pair in another may be among them.
         """
         searcher = self.searcher()
-        return searcher.answer(searcher.link_finder(k, allowed, rerank), ids, why)
+        return searcher.answer(searcher.link_finder(k, allowed, rerank, relation), ids, why)
 
     def basket(
         self, ids: Ids, k: int = 10, *, allowed: Ids | None = None, rerank: bool = True

@@ -1,7 +1,7 @@
 """Recommends links for a model's nodes, and for visitors with a basket of them."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from weakref import WeakKeyDictionary
 
@@ -9,7 +9,8 @@ import numpy as np
 
 from nodebits.codes.hits import Hits
 from nodebits.collection.nodes import STATE, Collection
-from nodebits.errors import check_integer
+from nodebits.errors import InputError, check_integer
+from nodebits.graph.relations import Relation, partner_kinds
 from nodebits.runtime.aliases import Ids
 from nodebits.runtime.rows import row_blocks
 from nodebits.runtime.threads import run_tasks
@@ -54,17 +55,30 @@ class Recommender:
     k: int
     allowed: np.ndarray | None
     rerank: bool
+    relations: Sequence[Relation] = ()
+    """If there are any, links are recommended along these alone."""
 
     @classmethod
     def of(
-        cls, nodes: Collection, ranker: Ranker | None, k: int, allowed: Ids | None, rerank: bool
+        cls,
+        nodes: Collection,
+        ranker: Ranker | None,
+        k: int,
+        allowed: Ids | None,
+        rerank: bool,
+        relation: str | None = None,
     ) -> "Recommender":
         index, mask = link_index(nodes), None
         if allowed is not None:
             mask = np.zeros(len(nodes), bool)
             mask[index.codes.allowed_rows(allowed)] = True
         kind = first_kind(index.kind_names, nodes.reading)
-        return cls(index, ranker, kind, check_integer("k", k, 1), mask, bool(rerank))
+        relations: Sequence[Relation] = ()
+        if relation is not None:
+            chosen = nodes.graph.of_relation(relation)
+            matrix, relations = chosen.adjacency, chosen.relations
+            index = replace(index, present=Edges(matrix.indptr, matrix.indices, matrix.data))
+        return cls(index, ranker, kind, check_integer("k", k, 1), mask, bool(rerank), relations)
 
     def links(self, rows: np.ndarray) -> Hits:
         index, found = self.index, []
@@ -102,6 +116,14 @@ class Recommender:
 
     def _way_for(self, kind: str) -> tuple[Targets, Network | None]:
         """The nodes to choose from, and the network that has learned to order them."""
+        if self.relations:
+            if not (kinds := partner_kinds(self.relations, kind)):
+                raise InputError(
+                    f"The relation {self.relations[0].title} has no end of the kind {kind}."
+                )
+            is_learned = self.ranker is not None and set(kinds) <= set(self._partners(kind))
+            network = self.ranker.networks.get(kind) if self.ranker and is_learned else None
+            return self.index.targets(kinds, self.allowed), network
         targets = self.index.targets(self._partners(kind), self.allowed)
         if len(targets.rows) or self.allowed is None:
             return targets, self.ranker.networks.get(kind) if self.ranker else None

@@ -113,10 +113,16 @@ class Searcher:
             codes.ids, inside.rows[others], inside.distances[others], inside.queries
         )
 
-    def link_finder(self, k: int = 10, allowed: Ids | None = None, rerank: bool = True) -> Finder:
+    def link_finder(
+        self,
+        k: int = 10,
+        allowed: Ids | None = None,
+        rerank: bool = True,
+        relation: str | None = None,
+    ) -> Finder:
         from nodebits.search.recommend import Recommender
 
-        return Recommender.of(self.nodes, self.get_ranker(), k, allowed, rerank).links
+        return Recommender.of(self.nodes, self.get_ranker(), k, allowed, rerank, relation).links
 
     def basket(
         self, ids: Ids, k: int = 10, allowed: Ids | None = None, rerank: bool = True
