@@ -198,6 +198,11 @@ def test_a_workbook_and_its_sheets(tmp_path):
     assert graph.features["height"][1] == 1.125
 
 
+def test_lines_of_text_with_windows_line_ends_are_no_other_format(write):
+    texts = write("docs.txt", "".join(f"{node}  On codes\r\n" for node in range(200)))
+    assert nb.read_graph(write("e.csv", "1,2\n"), texts).node_count == 200
+
+
 def test_ids_stay_as_written_unless_all_are_whole_numbers(write):
     assert nb.read_graph(write("e.csv", "from,to\n007,7\n7,2.0\n")).ids.tolist() == [
         "007",

@@ -62,7 +62,7 @@ _REFUSED_SIGNATURES = {
     r"(?i)\s*dl\b[\s,]*(n[rcm]?\s*=\s*\d|format\s*=)": "in UCINET's DL format",
     r"(?i)\s*nodedef\s*>": "in GUESS's GDF format",
     r"(?i)\s*\*(node|tie) (data|properties)": "in NetDraw's VNA format",
-    r"(\d+( +\D.*)?\r?\n){2,}#\s*\n\d+ \d": "in the Trivial Graph Format",
+    r"(?>\d+( +[^\d\s].*)?\r?\n){2,}+#\s*\n\d+ \d": "in the Trivial Graph Format",
     r"\s*\(tlp\b": "in Tulip's format",
     r"\s*LEDA\.GRAPH": "in LEDA's format",
     r"(c\b.*\n|\s)*p +(edges?|col|sp|max|min|tw|td|mat) +\d+ +\d+": "in DIMACS format",
