@@ -4,6 +4,7 @@ import time
 from pathlib import Path
 from typing import Annotated, Any
 
+from rich.filesize import decimal
 from typer import Option
 
 from nodebits.cli.graph_input import Input
@@ -46,7 +47,10 @@ def embed(
         codes = files_to_model.embed(
             **data.given, output=output, model=model, tune=tune, codes_only=codes_only, **how
         )
+    size = output.stat().st_size
+    kept = "the ids and the encoder" if codes_only else "the edges and what later updates need"
     note(
         f"Saved {output}: {len(codes):,} {codes.kind} codes of {codes.dimensions} dimensions, "
         f"{codes.bytes_per_node} bytes each, in {time.perf_counter() - start:.1f} s.",
+        f"The file takes {decimal(size)}, or {size / len(codes):,.0f} bytes a node, with {kept}.",
     )
