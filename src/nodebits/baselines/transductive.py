@@ -8,10 +8,12 @@ from numpy.typing import ArrayLike
 from nodebits.codes.embedding import Embedding
 from nodebits.collection.nodes import Collection
 from nodebits.errors import InputError
+from nodebits.features.algebra import multiply, spreading
 from nodebits.features.encoder import FeatureEncoder
 from nodebits.features.projection import Weighting
 from nodebits.graph.core import Graph
 from nodebits.models.base import Model, as_graph
+from nodebits.runtime.aliases import Matrix
 
 
 class Transductive(Model):
@@ -25,14 +27,16 @@ class Transductive(Model):
     ) -> tuple[Collection, list[str]]:
         self._features: FeatureEncoder | None = None
         vectors = self._vectors(graph, y, rng)
-        # A tiny graph can have fewer directions than were asked for.
-        vectors = np.pad(vectors, [(0, 0), (0, self.dimensions - vectors.shape[1])])
+        if vectors.shape[1] < self.dimensions:  # few features or nodes give few directions
+            vectors = multiply(vectors, spreading(vectors.shape[1], self.dimensions, rng))
         codes, features = Embedding(vectors, graph.ids), self._features
         if features is None:
             return Collection.of_codes(graph, codes, []), ["Features: not used by this method."]
         return Collection.of_codes(graph, codes, features.single_names), features.describe()
 
-    def _unit_features(self, graph: Graph, rng: np.random.Generator, reweigh: bool = False) -> Any:
+    def _unit_features(
+        self, graph: Graph, rng: np.random.Generator, reweigh: bool = False
+    ) -> Matrix:
         """Encoded features as unit rows, and sparse if they were."""
         self._features, inputs, sample = FeatureEncoder.fit(graph, rng)
         weighting = Weighting.fit(sample, reweigh and not self._features.is_balanced)

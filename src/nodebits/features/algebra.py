@@ -63,6 +63,11 @@ def random_frame(rank: int, dimensions: int, rng: np.random.Generator) -> np.nda
     return np.hstack(rotations)[:, :dimensions]
 
 
+def spreading(rank: int, dimensions: int, rng: np.random.Generator) -> np.ndarray:
+    """(rank, dimensions), with orthonormal rows: it fills more columns, and changes no distance."""
+    return np.linalg.qr(rng.standard_normal((dimensions, rank)))[0].T.astype(np.float32)
+
+
 def ridge_solve(moments: np.ndarray, ridge: float, right: np.ndarray) -> np.ndarray:
     """``(moments + ridge I)^-1 right``. A floor on the ridge covers repeated or empty columns."""
     ridge = max(ridge, 1e-9 * moments.diagonal().mean(), 1e-30)

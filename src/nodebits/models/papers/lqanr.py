@@ -8,10 +8,11 @@ from numpy.typing import ArrayLike
 
 from nodebits.codes.codecs import LEVELS, codec_for
 from nodebits.errors import check_choice, check_integer, check_number
-from nodebits.features.algebra import ridge_solve
+from nodebits.features.algebra import multiply, ridge_solve
 from nodebits.features.propagation import MAX_HOPS, HopMix, Walk, directions, sample_hops
 from nodebits.features.source import fit_published_source, source_bytes
 from nodebits.graph.core import Graph
+from nodebits.kernels.dense import unit_rows
 from nodebits.models.inductive import Fitted, InductiveModel, Settings
 from nodebits.models.pipeline import TRAINING_ROWS, Pipeline
 from nodebits.models.quantisers import AdmmQuantiser, admm, code_moments
@@ -19,6 +20,7 @@ from nodebits.runtime import progress
 from nodebits.runtime.blocks import sample_rows, sum_rows
 from nodebits.runtime.node_bytes import FeatureWidth, NodeBytes
 
+_LEAST_USE, _MOST_REVIVALS = 0.02, 4
 _FEWEST_ROWS = 4096  # each training row holds every hop, so LQANR samples fewer than BANE
 
 
@@ -109,14 +111,37 @@ class LQANR(InductiveModel):
 
         by_direction = maps.reshape(self.hops + 1, len(walks), -1, self.dimensions).swapaxes(0, 1)
         mix, scale = HopMix.from_maps(by_direction)
-        solve = np.vstack([inverse * scale] * len(walks)).astype(np.float32)
-        quantiser = AdmmQuantiser(
-            solve, (rho * inverse).astype(np.float32), self.levels, self.steps
-        )
+        targets = multiply(hops.reshape(len(rows), -1), np.vstack(maps))
+        solve, pull = self._with_every_column_used(targets, inverse, rho * inverse, rng)
+        solve = np.vstack([solve * np.float32(scale)] * len(walks))
+        quantiser = AdmmQuantiser(solve, pull, self.levels, self.steps)
         pipeline = Pipeline([source], mix, quantiser, self.dimensions, graph.directed)
         weights = ", ".join(f"{weight:.2f}" for weight in self.hop_weights_)
         summary = [*pipeline.describe(), f"Hop weights: {weights}."]
         return Fitted(pipeline, pipeline.encode_projected(graph, projected), summary)
+
+    def _with_every_column_used(
+        self, targets: np.ndarray, solve: np.ndarray, pull: np.ndarray, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The B-step's matrices, given the training rows' ``sum a_k P_k Z_k'``.
+
+        With few features, a few columns fit them and the rest round to 0 for nearly every node.
+        Each of those is made to round a random mix of the targets, apart from the other columns.
+        """
+        solve, pull = solve.astype(np.float32), pull.astype(np.float32)
+        mean = unit_rows(targets.mean(axis=0, keepdims=True))
+        for _ in range(_MOST_REVIVALS):
+            codes = np.zeros_like(targets)
+            admm(targets @ solve, pull, self.levels, self.steps, codes, np.zeros_like(codes))
+            if not len(idle := np.flatnonzero(np.mean(codes != 0, axis=0) < _LEAST_USE)):
+                break
+            mixes = rng.standard_normal((self.dimensions, len(idle)), np.float32)
+            mixes -= mean.T @ (mean @ mixes)
+            sizes = np.sqrt(np.square(targets @ mixes).mean(axis=0)) + np.float32(1e-30)
+            # With a pull of a half on itself alone, a column settles at twice its offset, rounded.
+            solve[:, idle], pull[idle], pull[:, idle] = mixes / (2 * sizes), 0, 0
+            pull[idle, idle] = 0.5
+        return solve, pull
 
     def factorise(
         self, hops: np.ndarray, codes: np.ndarray

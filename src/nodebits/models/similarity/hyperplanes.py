@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from nodebits.features.algebra import eigen, gram, multiply, random_frame
+from nodebits.features.algebra import eigen, gram, multiply, random_frame, spreading
 from nodebits.features.kind_numbers import KindNumbers
 from nodebits.kernels.dense import unit_rows
 from nodebits.models.similarity.rules import Rules
@@ -47,7 +47,7 @@ class Hyperplanes:
         rank = int(np.clip(np.count_nonzero(variances > 1e-7 * variances[0]), 1, dimensions))
         basis = (weighting @ directions[:, :rank]).astype(np.float32)
         if settled is None:
-            planes = np.linalg.qr(rng.standard_normal((dimensions, rank)))[0].T.astype(np.float32)
+            planes = spreading(rank, dimensions, rng)
             return cls(basis, planes, centres @ basis @ planes, False)
         strong = multiply(centred, basis[:, :_SETTLED_RANK]) if settled else basis[:0]
         fixed = np.zeros((rank, settled), np.float32)
