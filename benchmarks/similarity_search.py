@@ -42,6 +42,11 @@ BEST = {
 }
 
 
+def shuffled(graph):
+    order = np.random.default_rng(0).permutation(graph.node_count)
+    return graph.replace(features=graph.features[order])
+
+
 def two_sides():
     """Planted groups whose edges all join an even node to an odd one."""
     graph = nb.datasets.planted(4000, 80_000, features=0, groups=20, inside=0.5)
@@ -54,6 +59,7 @@ def two_sides():
 HARD_CASES = {
     "cora, 4 numbers": (lambda: with_unrelated(load("cora"), 4), 72),
     "cora, 30 categories": (lambda: with_unrelated(load("cora"), 30, categories=True), 72),
+    "cora, shuffled words": (lambda: shuffled(load("cora")), 72),
     "small groups": (lambda: small_groups(30_000), 98),
     "small groups, weak features": (lambda: small_groups(30_000, features=16), 97),
     "two sides": (two_sides, 97),

@@ -13,6 +13,7 @@ _LEAST_RICHNESS = 0.01  # keeps the ratios finite for attributes that are all no
 _MOST_SMOOTHING = 0.97
 _LEAST_SHARE = 0.02  # neither links nor attributes are ever left out
 _LEAST_SHARE_OF_KEYS = 0.7  # a database of several tables says most through its keys
+_CONFLICT_ODDS, _CLEAR_COHERENCE, _SOME_AGREEMENT = 5, 0.21, 0.35
 _FEW_NODES = 2000
 _ISOLATED_LOOP = 1e-6  # only a node without edges notices it, and keeps its own attributes
 _FEWEST_HOPS, _MOST_HOPS = 4, 10
@@ -58,11 +59,11 @@ class Rules:
         As in a Wiener filter, its odds rise with how well other nodes predict the attributes, and
         fall with how much a node's own say. For pure noise, coherent links are trusted instead.
         """
-        agreement = max(evidence.agreement, evidence.second_agreement) * degree**0.5
+        agreement = _neighbourhood_agreement(evidence, degree)
         support = agreement / (1 + agreement) + _LEAST_RICHNESS * 5 * coherence**2
         richness = (evidence.richness + _LEAST_RICHNESS) / 0.3
         odds = self.smoothing_odds * support / richness**self.smoothing_richness_power
-        odds += self.least_smoothing_odds
+        odds += self.least_smoothing_odds + _conflict(evidence, coherence, degree)
         return min(odds / (1 + odds), _MOST_SMOOTHING)
 
     def mix(
@@ -82,11 +83,12 @@ class Rules:
         growth = (nodes / _USUAL_NODES) ** self.rank_growth
         return max(round(self.rank_per_root_bit * dimensions**0.5 * growth), 1)
 
-    def link_share(self, evidence: Evidence, coherence: float, nodes: int, kinds: int) -> float:
+    def link_share(self, evidence: Evidence, coherence: float, degree: float, nodes: int, kinds: int) -> float:
         """Links count more where they predict each other, and attributes where they are rich."""
         odds = self.link_odds * (nodes / _USUAL_NODES) ** self.link_growth
         odds *= (coherence / 0.3) ** self.link_coherence_power
         odds /= (evidence.richness + _LEAST_RICHNESS) ** self.link_richness_power
+        odds += _conflict(evidence, coherence, degree)
         least = _LEAST_SHARE_OF_KEYS if kinds > 2 else _LEAST_SHARE
         return float(np.clip(odds / (1 + odds), least, 1 - _LEAST_SHARE))
 
@@ -115,6 +117,21 @@ class Rules:
         """
         smallness = np.clip(np.log(self.settled_nodes / nodes) / np.log(3), 0, 1)
         return int(dimensions * min(self.most_settled, 0.9) * smallness * (1 if is_rich else 0.4))
+
+
+def _neighbourhood_agreement(evidence: Evidence, degree: float) -> float:
+    """A mean over many neighbours has less noise than one of them."""
+    return max(evidence.agreement, evidence.second_agreement) * degree**0.5
+
+
+def _conflict(evidence: Evidence, coherence: float, degree: float) -> float:
+    """Odds for links that clearly form groups which the attributes, however rich, know nothing of.
+
+    They are near 0 if linked nodes agree at all, or if hidden edges are hard to predict.
+    """
+    clarity = 1 / (1 + (_CLEAR_COHERENCE / max(coherence, 0.01)) ** 8)
+    unrelatedness = np.exp(-((_neighbourhood_agreement(evidence, degree) / _SOME_AGREEMENT) ** 2))
+    return float(_CONFLICT_ODDS * clarity * unrelatedness)
 
 
 def odd_hop_weight(evidence: Evidence) -> float:

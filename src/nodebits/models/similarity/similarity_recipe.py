@@ -68,9 +68,9 @@ class SimilarityRecipe:
         persistence = diffusion.persistence(fine, sample)
         diffusion = rules.with_reach(diffusion, persistence)
         coherence = diffusion.coherence(keyed, sample) if width else 0.0
-        smoothing = self.smoothing
+        smoothing, degree = self.smoothing, adjacency.nnz / nodes
         if smoothing is None:
-            smoothing = rules.smoothing(evidence, coherence, adjacency.nnz / nodes)
+            smoothing = rules.smoothing(evidence, coherence, degree)
         mix = rules.mix(smoothing, evidence, persistence, sample.usual_weight)
         smoothed, messages = smooth(mix, graph, own, width)
 
@@ -79,7 +79,7 @@ class SimilarityRecipe:
 
         with progress.stage("Placing hyperplanes"):
             link_share = (
-                rules.link_share(evidence, coherence, nodes, len(kinds.names)) if width else 1.0
+                rules.link_share(evidence, coherence, degree, nodes, len(kinds.names)) if width else 1.0
             )
             blend = Blend(
                 link_share=link_share,
