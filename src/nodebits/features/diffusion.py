@@ -6,7 +6,7 @@ come to share a vector. A few hops give the fine scale. Some columns then go on 
 which is subspace iteration towards the walk's leading eigenvectors: the coarse scale.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import cast
 
@@ -29,7 +29,7 @@ from nodebits.runtime.threads import run_tasks
 
 FINE_WIDTH, COARSE_WIDTH = 96, 32
 _ENTRY_SIZE = 40  # the root mean square of a row's bytes, which leaves room for 3.2 times as much
-_WITNESSES = 2048
+_WITNESSES, _SKETCH_ROWS = 2048, 512
 _HOPS_BETWEEN_WHITENINGS = 4
 _PROBE_WIDTH, _PROBE_HOPS, _PROBE_GROUPS = 16, 4, 8
 _USUAL_COHERENCE, _USUAL_WORTH_EDGES = 0.3, 10  # what is assumed where few edges can be hidden
@@ -59,12 +59,19 @@ class Keyed:
             partial(_signs, width), cut_like(self.keys, self.adjacency), sizes, size=8192
         )
 
+    def sketch(self, vectors: np.ndarray) -> np.ndarray:
+        """R'V over the witnesses, where R has random signs that each one's id decides.
+
+        The product of two graphs' sketches estimates V'W over the nodes that both have.
+        """
+        return _sketch_signs(self.keys[self.witnesses]).T @ vectors[self.witnesses]
+
     def mean(self, vectors: np.ndarray) -> np.ndarray:
         total = byte_rows.column_sums(vectors[self.witnesses])
         return (total / max(len(self.witnesses), 1)).astype(np.float32)
 
 
-@saved_as("diffusion", "seed laziness fine_hops coarse_hops momentum whitening")
+@saved_as("diffusion", "seed laziness fine_hops coarse_hops momentum whitening bearings witness_share")
 @dataclass(frozen=True)
 class Diffusion:
     seed: int
@@ -76,6 +83,10 @@ class Diffusion:
     """As in Chebyshev iteration, a hop also moves away from the vector before the last."""
     whitening: float = 0
     """The power of their covariance that the coarse columns are divided by, now and then."""
+    bearings: np.ndarray | None = None
+    """The fitted graph's ``Keyed.sketch`` of its coarse vectors, which later ones are turned to."""
+    witness_share: float = 1
+    """A bound on the share of all keys, from the lowest, that the sketch took nodes from."""
 
     def fine(self, graph: Keyed) -> np.ndarray:
         with progress.stage("Finding neighbourhoods"):
@@ -87,7 +98,32 @@ class Diffusion:
             hops = min(self.coarse_hops - done, _HOPS_BETWEEN_WHITENINGS)
             with progress.stage(f"Finding regions, hop {done + 1} of {self.coarse_hops}"):
                 vectors = self._whitened(graph, self._hops(graph, vectors, hops, self.momentum))
-        return vectors
+        return self._turned(graph, vectors)
+
+    def _turned(self, graph: Keyed, vectors: np.ndarray) -> np.ndarray:
+        """So many hops end in a basis that a few new nodes would turn. This turns it back."""
+        if self.bearings is None or np.array_equal(sketch := graph.sketch(vectors), self.bearings):
+            return vectors
+        left, _, right = np.linalg.svd(sketch.T.astype(np.float64) @ self.bearings + np.eye(COARSE_WIDTH))
+        step = partial(_mapped, (left @ right).astype(np.float32), np.zeros(len(left), np.float32))
+        return map_rows(step, vectors, out=vectors, size=4096)
+
+    def without(self, ids: np.ndarray) -> "Diffusion":
+        """With what these nodes added to the bearings projected out of them."""
+        if self.bearings is None:
+            return self
+        keys = byte_rows.scrambled(id_keys(ids), self.seed)
+        if not len(keys := keys[keys / 2.0**64 <= self.witness_share]):
+            return self
+        if len(keys) >= _SKETCH_ROWS:
+            return replace(self, bearings=None)
+        signs = _sketch_signs(keys).T
+        added = signs @ np.linalg.lstsq(signs, self.bearings, rcond=None)[0]
+        return replace(self, bearings=self.bearings - added)
+
+    def with_bearings(self, graph: Keyed, coarse: np.ndarray) -> "Diffusion":
+        share = np.ceil(graph.keys[graph.witnesses].max(initial=0) / 2.0**44) / 2**20
+        return replace(self, bearings=graph.sketch(coarse), witness_share=float(share))
 
     def _hops(self, graph: Keyed, vectors: np.ndarray, hops: int, momentum: float) -> np.ndarray:
         earlier, spare, mean = vectors, None, graph.mean(vectors)
@@ -115,16 +151,21 @@ class Diffusion:
         step = partial(_mapped, matrix.astype(np.float32), (centre @ matrix).astype(np.float32))
         return map_rows(step, vectors, out=vectors, size=4096)
 
-    def of_part(self, graph: Keyed, stored: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-        """The ``stored`` vectors, with those of the ``wanted`` rows made again from the others."""
-        vectors, edges = stored.copy(), graph.adjacency[wanted]
-        unplaced = wanted[~stored[wanted].any(axis=1)]
-        vectors[unplaced] = graph.signs(stored.shape[1])[unplaced]
-        centre = np.zeros(stored.shape[1], np.float32)
-        for _ in range(self.fine_hops):
-            own = vectors[wanted]
-            vectors[wanted] = _hop(centre, self.laziness, 0)(edges, vectors, own, own, None)
-        return vectors
+    def of_part(self, graph: Keyed, stored: np.ndarray, absent_edges: np.ndarray) -> np.ndarray:
+        """Vectors for part of a graph. A stored one stands in for a node's edges that are absent.
+
+        So an old node with few other edges passes on what reaches it through the part.
+        """
+        vectors = np.where(stored.any(axis=1, keepdims=True), stored, graph.signs(stored.shape[1]))
+        present = np.diff(graph.adjacency.indptr)
+        kept = (absent_edges / np.maximum(absent_edges + present, 1)).astype(np.float32)[:, None]
+        step, anchors = _hop(np.zeros(stored.shape[1], np.float32), self.laziness, 0), kept * stored
+        # Without momentum, it takes more hops to reach as far.
+        further = self.coarse_hops if stored.shape[1] == COARSE_WIDTH else self.coarse_hops // 4
+        for _ in range(self.fine_hops + further):
+            moved = step(graph.adjacency, vectors, vectors, vectors, None)
+            vectors = np.rint(anchors + (1 - kept) * moved).astype(np.int8)
+        return moved
 
     def coherence(self, graph: Keyed, sample: NeighbourSample) -> float:
         """How alike the two ends of a hidden edge become through the other edges, from 0 to 1."""
@@ -154,6 +195,11 @@ def _cosines(vectors: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.n
 
 def _signs(width: int, keys: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     return byte_rows.random_signs(keys, sizes, width)
+
+
+def _sketch_signs(keys: np.ndarray) -> np.ndarray:
+    """Unrelated to the signs that the hops start from. Sums of bytes by them are exact."""
+    return _signs(_SKETCH_ROWS, ~keys, np.ones(len(keys), np.int8)).astype(np.float32)
 
 
 def _coarse_columns(fine: np.ndarray) -> np.ndarray:

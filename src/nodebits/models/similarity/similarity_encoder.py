@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -101,7 +101,7 @@ class SimilarityEncoder(Encoder):
         smoothed, messages = smooth(self.mix, graph, own, self.smoothed_width, frozen)
         keyed = Keyed.of(graph.undirected(), graph.ids, self.diffusion.seed)
         fine, coarse = (
-            self.diffusion.of_part(keyed, part.state[n], wanted) for n in (FINE, COARSE)
+            self.diffusion.of_part(keyed, part.state[n], part.absent_edges) for n in (FINE, COARSE)
         )
         channels = Channels.of(graph, kinds, smoothed, fine, coarse).at(wanted)
         return self.encoded(channels, own[wanted], messages[wanted])
@@ -130,6 +130,9 @@ class SimilarityEncoder(Encoder):
 
     def _vectors(self, *channels: np.ndarray) -> np.ndarray:
         return unit_rows(self.planes.sides(self.blend.rows(*channels), channels[-1]))
+
+    def without(self, ids: np.ndarray) -> Self:
+        return replace(self, diffusion=self.diffusion.without(ids))
 
     def own_attributes(self, state: State) -> np.ndarray | None:
         return state[OWN] / np.float32(self.attributes.length) if self.smoothed_width else None

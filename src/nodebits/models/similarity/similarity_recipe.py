@@ -75,7 +75,7 @@ class SimilarityRecipe:
         smoothed, messages = smooth(mix, graph, own, width)
 
         channels = Channels.of(graph, numbers, smoothed, fine, diffusion.coarse(keyed, fine))
-        degrees = channels.degrees
+        diffusion, degrees = diffusion.with_bearings(keyed, channels.coarse), channels.degrees
 
         with progress.stage("Placing hyperplanes"):
             link_share = (
