@@ -10,6 +10,8 @@ from sklearn.metrics import roc_auc_score
 
 import nodebits as nb
 from nodebits.evaluation import classification, evaluate, metrics, retrieval, split_edges
+from nodebits.evaluation.hidden_neighbours import hidden_neighbours
+from nodebits.evaluation.label_propagation import propagate_labels
 
 
 def as_set(pairs):
@@ -135,3 +137,43 @@ def test_evaluation_shows_a_model_neither_labels_nor_hidden_edges():
     assert results["classification", "majority class"].mean("micro_f1") < 0.55
     assert results["retrieval", "raw features"].mean("precision@10") > 0.9
     assert ("links", "Adamic-Adar") in results
+
+
+def test_label_propagation_matches_its_equation():
+    graph = nb.datasets.planted(150, 500, features=0, groups=70, inside=0.9)
+    train, test = np.arange(100), np.arange(100, 150)
+    dense = graph.adjacency.toarray()
+    walk, start = dense / dense.sum(axis=1, keepdims=True).clip(1), np.zeros((150, 70))
+    start[train, graph.labels[train]] = 1
+    scores = start
+    for _ in range(20):
+        scores = 0.9 * walk @ scores + 0.1 * start
+    predicted = propagate_labels(graph, train, graph.labels[train], test)
+    np.testing.assert_allclose(scores[test, predicted], scores[test].max(axis=1), rtol=1e-4)
+
+
+def test_the_verdict_says_when_features_hurt():
+    graph = nb.datasets.planted(600, features=32, groups=6, signal=0)
+    results = evaluate(nb.BANE(32, hops=0), graph, ["classification", "retrieval"], repeats=1)
+    free = {result.method: result.mean("micro_f1") for result in results[:5] if result.free}
+    assert min(free["edges alone"], free["label propagation"]) > 0.8
+    sentence = nb.evaluation.verdict(results)
+    assert sentence.startswith("The codes lose to the best free baseline at predicting labels (")
+    assert sentence.endswith("for edges alone).")
+
+
+def test_a_task_that_cannot_run_is_skipped_with_its_reason(cli, write):
+    pairs = [f"{a},{b}" for a in range(20) for b in range(a)]
+    edges = write("e.csv", "\n".join(["source,target", *pairs]))
+    nodes = write("n.csv", "\n".join(["id,label", *(f"{n},{'ab'[n % 2]}" for n in range(20))]))
+    shown = cli("evaluate", edges, "--nodes", nodes, "--label", "label", "--train-share", 0.5)
+    assert "Skipped links: The graph has only 0 unlinked pairs" in shown.err
+    assert "Retrieval" in shown.out
+    assert shown.out.splitlines()[-1].startswith("The codes ")
+    assert "No task can run" in cli("evaluate", edges, status=2).err
+
+
+def test_hidden_neighbours_are_found_among_the_nearest():
+    graph = nb.datasets.planted(600, 2400, features=0, groups=60, inside=1)
+    codes, popular, _ = hidden_neighbours(nb.Embedder().fit_transform, graph, 10, 100, 0)
+    assert codes.mean("recall@10") > 0.95 > 0.1 > popular.mean("recall@10")
