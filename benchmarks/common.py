@@ -45,6 +45,13 @@ def load(name):
         return nb.read_graph(*tables, label="topic", name="name")
     if name == "dblp_areas":
         return dblp_areas()
+    if name == "polblogs":
+        return nb.read_graph(files("graph_files/polblogs.gml"), label="value")
+    if name == "texas":
+        return nb.read_graph(files("linqs/texas.cites"), files("linqs/texas.content"))
+    if name in ("tolokers", "minesweeper"):
+        folder = Path(os.environ["NODEBITS_DATA"]) / "labelled" / name
+        return nb.read_graph(folder / "edges.parquet", folder / "nodes.parquet", label="label")
     if name == "asoiaf":
         return nb.read_graph(
             *(files(f"gephi/asoiaf-all-{part}.csv") for part in ("edges", "nodes"))

@@ -1,4 +1,4 @@
-"""Time to fit, beside plain NumPy and SciPy and beside fastnode2vec."""
+"""Time to fit, beside plain NumPy and SciPy, fastnode2vec and pycleora."""
 
 import tracemalloc
 from functools import partial
@@ -105,5 +105,23 @@ def featureless():
         compare(name, load(name).replace(features=None), nb.Embedder(), node2vec, 1, 10)
 
 
+def cleora():
+    """The peer's time leaves out building its graph. Its vectors are 128 floats."""
+    import peers
+
+    header("No features, peer pycleora", *TITLES, "Precision@10", "Peer's")
+    graphs = {f"planted {n:,}": nb.datasets.planted(n, 8 * n, 0) for n in (20_000, 400_000)}
+    for name, graph in (graphs | {"facebook": load("facebook").replace(features=None)}).items():
+        embed = peers.cleora(graph.adjacency)
+        ours, codes = timed(partial(nb.Embedder().fit_transform, graph), 5)
+        theirs, values = timed(embed, 3)
+        vectors = np.zeros((graph.node_count, 128), np.float32)
+        vectors[list(map(int, embed.args[0].entity_ids))] = values
+        both, some = (codes, nb.Embedding(vectors)), slice(25_000)
+        f1s = (micro_f1(c.take(some), graph.labels[some], repeats=1) for c in both)
+        found = (nb.evaluation.retrieval(c, graph.labels, 10, 1, queries=1000) for c in both)
+        row(name, *versus(ours, theirs), *f1s, *(100 * r.mean("precision@10") for r in found))
+
+
 if __name__ == "__main__":
-    run(bane, lqanr, million, featureless)
+    run(bane, lqanr, million, featureless, cleora)

@@ -2,6 +2,7 @@
 
 import json
 import os
+from functools import partial
 
 import faiss
 import networkx as nx
@@ -61,7 +62,7 @@ def cleora(adjacency):
     built = pycleora.SparseMatrix.from_iterator(
         (f"{a} {b}" for a, b in pairs), "complex::reflexive::node"
     )
-    return lambda: pycleora.embed(built, 128, 4, whiten=False)
+    return partial(pycleora.embed, built, 128, 4, whiten=False)
 
 
 def flat_index(codes):

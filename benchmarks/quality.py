@@ -4,13 +4,12 @@ import functools
 from pathlib import Path
 
 import numpy as np
-import reference
-from common import EIGHT, header, load, micro_f1, row, run
-from sklearn.feature_extraction.text import TfidfVectorizer
+from common import EIGHT, TEN, header, load, micro_f1, row, run, small_groups, with_unrelated
 from sklearn.svm import LinearSVC
 
 import nodebits as nb
 from nodebits.evaluation import evaluate, retrieval
+from nodebits.graph.labels import labelled_rows
 
 
 def precision(codes, labels, repeats=3):
@@ -25,13 +24,50 @@ def with_mean(names, measure):
     row("mean", *(f"{mean:.2f}" for mean in np.mean(rows, axis=0)))
 
 
-def similarity():
-    def measure(graph):
-        both = [model.fit_transform(graph) for model in (nb.Embedder(), nb.BANE(128))]
-        return [score(codes, graph.labels) for codes in both for score in (micro_f1, precision)]
+def both_scores(model, graph, rows=None):
+    """Micro-F1 is over five splits, or over two of at most 25,000 nodes in a large graph."""
+    codes = model.fit_transform(graph)
+    rows = labelled_rows(graph.labels) if rows is None else rows
+    some = np.sort(np.random.default_rng(0).permutation(rows)[:25_000])
+    f1 = micro_f1(codes.take(some), graph.labels[some], repeats=2 if len(some) > 10_000 else 5)
+    return precision(codes.take(rows), graph.labels[rows], 1), f1
 
-    header("Graph", "Micro-F1", "Precision@10", "BANE micro-F1", "BANE precision@10")
-    with_mean(EIGHT, measure)
+
+def beside_edges_alone(graph, rows=None):
+    graphs = graph, graph.replace(features=None)
+    return [score for each in graphs for score in both_scores(nb.Embedder(), each, rows)]
+
+
+def similarity():
+    header("Graph", "Precision@10", "Micro-F1", "Edges alone: precision@10", "Micro-F1")
+    with_mean(TEN, beside_edges_alone)
+
+
+def unrelated():
+    """Precision@10 with random columns in place of the features, as a share of that with none."""
+    counts = (1, 4, 16, 50)
+    titles = [f"{count} {sort}" for sort in ("numbers", "categories") for count in counts]
+    header("Graph", "Edges alone", *titles)
+    for name in ("cora", "pubmed", "amazon_photo"):
+        graph = load(name).replace(features=None)
+        graphs = [with_unrelated(graph, n, sort) for sort in (False, True) for n in counts]
+        alone, *others = (
+            precision(nb.Embedder().fit_transform(each), graph.labels, 1)
+            for each in (graph, *graphs)
+        )
+        row(name, alone, *(f"{score / alone:.0%}" for score in others))
+
+
+def groups():
+    header("1M nodes in 20,000 groups", "Precision@10 from edges", "With 16 weak features")
+    for skewed in (False, True):
+        graph = small_groups(1_000_000, skewed, features=16)
+        both = (nb.Embedder().fit_transform(g) for g in (graph.replace(features=None), graph))
+        scores = (retrieval(codes, graph.labels, repeats=1, queries=5000) for codes in both)
+        row(
+            "skewed degrees" if skewed else "even degrees",
+            *(100 * s.mean("precision@10") for s in scores),
+        )
 
 
 def distinctness():
@@ -81,13 +117,17 @@ def new_nodes():
             (before, model.extend(only_new(graph, new))),
         ]
         for training, codes in pairs:
-            svm = LinearSVC(C=5 / graph.node_count).fit(np.asarray(training), graph.labels[old])
+            svm = LinearSVC(C=5 / graph.node_count)
+            svm.fit(np.asarray(training)[:5000], graph.labels[old][:5000])
             yield 100 * svm.score(np.asarray(codes.select(graph.ids[new])), graph.labels[new])
 
-    header("Graph", "Micro-F1 on the new 20%, refit", "transform", "extend")
-    with_mean(
-        EIGHT, lambda graph: np.mean([list(scores(graph, seed)) for seed in range(5)], axis=0)
-    )
+    def measure(graph):
+        seeds = range(2 if graph.node_count > 5000 else 8)
+        graphs = graph, graph.replace(features=None)
+        return np.hstack([np.mean([list(scores(g, s)) for s in seeds], axis=0) for g in graphs])
+
+    header("Graph", "Refit", "transform", "extend", "Edges alone: refit", "transform", "extend")
+    with_mean(EIGHT, measure)
 
 
 def lengths():
@@ -130,23 +170,13 @@ def lengths():
 
 
 def held_out():
-    """Graphs that played no part in setting the Embedder's constants."""
-    header("Graph", "Embedder", "BANE", "Peer")
-    graph = load("dblp")
-    linked = np.flatnonzero(np.diff(graph.adjacency.indptr))
-    words = TfidfVectorizer().fit_transform(graph.features["text"])
-    codes = [model.fit_transform(graph).take(linked) for model in (nb.Embedder(), nb.BANE(128))]
-    row(
-        "dblp, linked nodes; peer TF-IDF",
-        *(micro_f1(c, graph.labels[linked]) for c in (*codes, words[linked])),
-    )
-    graph = load("ppi")
-    sketch = nb.Embedding.from_packed(
-        reference.sketch_bane(graph.adjacency, graph.features.toarray())
-    )
-    codes = [model.fit_transform(graph) for model in (nb.Embedder(), nb.BANE(128))]
-    row("ppi; peer SketchBANE", *(micro_f1(c, graph.labels, repeats=1) for c in (*codes, sketch)))
+    """Graphs that played no part in the Embedder's design or constants."""
+    header("Graph", "Precision@10", "Micro-F1", "Edges alone: precision@10", "Micro-F1")
+    for name in ("dblp", "polblogs", "texas", "tolokers", "minesweeper"):
+        graph = load(name)
+        rows = labelled_rows(graph.labels)
+        row(name, *beside_edges_alone(graph, rows[np.diff(graph.adjacency.indptr)[rows] > 0]))
 
 
 if __name__ == "__main__":
-    run(similarity, distinctness, links, new_nodes, lengths, held_out)
+    run(similarity, unrelated, groups, distinctness, links, new_nodes, lengths, held_out)

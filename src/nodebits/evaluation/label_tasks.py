@@ -104,15 +104,18 @@ def free_classification(
 
 
 def free_retrieval(
-    graph: Graph, raw: Matrix | None, protocol: str, k: int, seed: int
+    graph: Graph,
+    raw: Matrix | None,
+    protocol: str,
+    k: int,
+    seed: int,
+    queries: int = metrics.MOST_QUERIES,
 ) -> list[Result]:
     rows, _, targets = known_classes(graph.labels, graph.node_count)
     rng, metric, k = np.random.default_rng(seed), f"precision@{k}", min(k, len(rows) - 1)
-    queries = sample_rows(
-        len(rows), min(metrics.MOST_QUERIES, max(_MOST_RAW_COMPARISONS // len(rows), 200)), rng
-    )
-    anyone = (queries[:, None] + rng.integers(1, len(rows), (len(queries), k))) % len(rows)
-    chance = metrics.label_agreement(targets, queries, anyone)
+    asked = sample_rows(len(rows), min(queries, max(_MOST_RAW_COMPARISONS // len(rows), 200)), rng)
+    anyone = (asked[:, None] + rng.integers(1, len(rows), (len(asked), k))) % len(rows)
+    chance = metrics.label_agreement(targets, asked, anyone)
     results = [Result("retrieval", protocol, "random nodes", 0, free=True).add([{metric: chance}])]
     if raw is not None:
         order = rng.permutation(len(rows))
@@ -124,8 +127,8 @@ def free_retrieval(
             cosines[np.arange(len(block)), block] = -np.inf
             return np.argpartition(-cosines, k - 1, axis=1)[:, :k]
 
-        found = map_rows(nearest, queries, size=max(2**22 // len(rows), 1))
-        score = metrics.label_agreement(targets, queries, found)
+        found = map_rows(nearest, asked, size=max(2**22 // len(rows), 1))
+        score = metrics.label_agreement(targets, asked, found)
         results.insert(
             0,
             Result("retrieval", protocol, RAW, bytes_per_node(raw), free=True).add(

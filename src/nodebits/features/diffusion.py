@@ -71,7 +71,9 @@ class Keyed:
         return (total / max(len(self.witnesses), 1)).astype(np.float32)
 
 
-@saved_as("diffusion", "seed laziness fine_hops coarse_hops momentum whitening bearings witness_share")
+@saved_as(
+    "diffusion", "seed laziness fine_hops coarse_hops momentum whitening bearings witness_share"
+)
 @dataclass(frozen=True)
 class Diffusion:
     seed: int
@@ -104,7 +106,9 @@ class Diffusion:
         """So many hops end in a basis that a few new nodes would turn. This turns it back."""
         if self.bearings is None or np.array_equal(sketch := graph.sketch(vectors), self.bearings):
             return vectors
-        left, _, right = np.linalg.svd(sketch.T.astype(np.float64) @ self.bearings + np.eye(COARSE_WIDTH))
+        left, _, right = np.linalg.svd(
+            sketch.T.astype(np.float64) @ self.bearings + np.eye(COARSE_WIDTH)
+        )
         step = partial(_mapped, (left @ right).astype(np.float32), np.zeros(len(left), np.float32))
         return map_rows(step, vectors, out=vectors, size=4096)
 

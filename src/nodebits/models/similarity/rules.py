@@ -83,7 +83,9 @@ class Rules:
         growth = (nodes / _USUAL_NODES) ** self.rank_growth
         return max(round(self.rank_per_root_bit * dimensions**0.5 * growth), 1)
 
-    def link_share(self, evidence: Evidence, coherence: float, degree: float, nodes: int, kinds: int) -> float:
+    def link_share(
+        self, evidence: Evidence, coherence: float, degree: float, nodes: int, kinds: int
+    ) -> float:
         """Links count more where they predict each other, and attributes where they are rich."""
         odds = self.link_odds * (nodes / _USUAL_NODES) ** self.link_growth
         odds *= (coherence / 0.3) ** self.link_coherence_power

@@ -79,7 +79,9 @@ class SimilarityRecipe:
 
         with progress.stage("Placing hyperplanes"):
             link_share = (
-                rules.link_share(evidence, coherence, degree, nodes, len(kinds.names)) if width else 1.0
+                rules.link_share(evidence, coherence, degree, nodes, len(kinds.names))
+                if width
+                else 1.0
             )
             blend = Blend(
                 link_share=link_share,
