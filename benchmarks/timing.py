@@ -311,7 +311,7 @@ def scoring():
 
         (fitted, file), page = model(nodes), path("out.html")
         return (
-            partial(write_report, page, fitted.embedding_, fitted.graph_),
+            partial(write_report, fitted, page),
             ("report", file, "-o", page),
             {},
         )
