@@ -18,7 +18,7 @@ TITLES = {
     "r_squared": "R²",
     "mean_absolute_error": "mean absolute error",
 }
-_CONVINCING = 2.5  # standard errors. Luck passes this once in 160 times.
+_CONVINCING = 3.25  # standard errors: more than usual, as models are chosen on the scored nodes
 
 
 @dataclass(frozen=True)

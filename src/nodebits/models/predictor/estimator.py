@@ -18,8 +18,9 @@ from nodebits.models.base import as_graph
 from nodebits.models.label_scores import score_predictions
 from nodebits.models.label_split import MOST_WHOLE_CLASSES, Examples
 from nodebits.models.prediction_tables import Forecast, as_they_are
+from nodebits.models.predictor.folds import deal_folds
 from nodebits.models.predictor.nearby_labels import KnownLabels
-from nodebits.models.predictor.stack import Stack, deal_folds
+from nodebits.models.predictor.stack import Stack
 from nodebits.models.predictor.surroundings import Surroundings, Survey
 from nodebits.models.predictor.target import LABEL_SETS, NUMBER, Target
 from nodebits.runtime import progress
@@ -100,7 +101,7 @@ class Predictor(BaseEstimator):
         known = deal_folds(examples.rows, values, examples.is_validation, rng)
         with single_threaded_blas():
             self.survey_, around = Survey.fit(graph, examples.rows, rng)
-            self.stack_, held_out = Stack.fit(around, known, target, rng)
+            self.stack_, held_out = Stack.fit(around, known, target, self.survey_.density, rng)
             self.known_, self.reading_ = KnownLabels.of(known, around), graph.reading
         self.known_rows_ = examples.rows
 

@@ -1,4 +1,4 @@
-"""Chooses between the blend of signals and boosted trees, on nodes that neither was trained on."""
+"""The second level of the Predictor: a weighing of the signals, and boosted trees if they help."""
 
 from dataclasses import dataclass
 
@@ -10,8 +10,8 @@ from nodebits.models.predictor.weighing import Weighing
 from nodebits.runtime import progress
 from nodebits.runtime.saved_forms import saved_as
 
-_BLEND_PENALTY = 10.0
-_BLEND_CELLS, _FEWEST_BLEND_ROWS = 2**18, 512
+_WEIGHING_PENALTY = 10.0
+_WEIGHING_CELLS, _FEWEST_WEIGHING_ROWS = 2**18, 512
 _TREE_CELLS, _FEWEST_TREE_ROWS = 2**23, 2048
 _LEAST_GAIN = 0.005  # the share of the loss that trees must save to be kept
 _ENOUGH_TO_JUDGE = 1000
@@ -32,17 +32,22 @@ class Clues:
     def first_signals(self, count: int) -> "Clues":
         return Clues(self.signals[:count], self.table)
 
-    def tree_inputs(self, blended: np.ndarray) -> np.ndarray:
-        singles = list(self.signals) if blended.shape[1] == 1 else []
-        return np.hstack([np.asarray(self.table), blended, *singles])
+    def is_reached(self, linear_signals: int) -> np.ndarray:
+        """Whether any known label is near, by the first signal after the linear models'."""
+        return self.signals[linear_signals].any(axis=1)
+
+    def tree_inputs(self, weighed: np.ndarray) -> np.ndarray:
+        singles = list(self.signals) if weighed.shape[1] == 1 else []
+        return np.hstack([np.asarray(self.table), weighed, *singles])
 
 
-@saved_as("learner", "blend trees mix")
+@saved_as("learner", "weighings trees mix")
 @dataclass(frozen=True)
 class Learner:
-    blend: Weighing
+    """A weighing of the signals, and perhaps trees, from each round. Their logits are averaged."""
+
+    weighings: list[Weighing]
     trees: list[Boosted]
-    """One for each part that was held out. Their logits are averaged."""
     mix: Weighing
     """Weighs and calibrates the logits of the other two."""
 
@@ -50,43 +55,38 @@ class Learner:
     def fit(
         cls,
         target: Target,
-        clues: Clues,
+        clues: list[Clues],
         values: np.ndarray,
-        parts: list[np.ndarray],
+        held: list[np.ndarray],
         seed: int,
     ) -> tuple["Learner", np.ndarray]:
-        """Hold out each of the ``parts`` in turn. Also returns their logits, one after another."""
-        blended, boosted, trees = [], [], []
-        grows = clues.table is not None
-        for number, held in enumerate(parts):
-            progress.report(number, len(parts))
-            rest = np.setdiff1d(np.arange(len(values)), held, assume_unique=True)
-            blend = _fit_blend(target, clues, values, rest)
-            blended.append(blend.logits(clues.signals[:, held]))
+        """From each round's clues and ``held`` nodes. Also returns those nodes' logits, in turn."""
+        weighings, trees, weighed, boosted = [], [], [], []
+        grows = clues[0].table is not None
+        for number, (own, rows) in enumerate(zip(clues, held, strict=True)):
+            progress.report(number, len(held))
+            weighings.append(fit_weighing(target, own.signals, values, rows))
+            logits = weighings[-1].logits(own.signals if grows else own.signals[:, rows])
+            weighed.append(logits[rows] if grows else logits)
             if grows:
-                watched = clues[held].tree_inputs(blended[-1]), values[held]
-                rest = rest[
-                    : max(_TREE_CELLS // watched[0][0].size // target.outputs, _FEWEST_TREE_ROWS)
-                ]
-                inputs = clues[rest].tree_inputs(blend.logits(clues.signals[:, rest]))
-                settings = _tree_settings(target, len(rest), seed + number)
-                trees.append(Boosted.fit(target, inputs, values[rest], watched, **settings))
-                boosted.append(trees[-1].logits(watched[0]))
-                judged = values[np.concatenate(parts[: number + 1])]
-                if len(judged) >= _ENOUGH_TO_JUDGE or held is parts[-1]:
-                    grows = _trees_help(target, _stacked(blended, boosted), judged)
-        opinions = _stacked(blended, boosted) if grows else _stacked(blended)
-        mix = Weighing.calibrating(target, opinions, values[np.concatenate(parts)])
-        if len(parts) > 1:
-            blend = _fit_blend(target, clues, values, np.arange(len(values)))
-        return cls(blend, trees if grows else [], mix), mix.logits(opinions)
+                inputs = own.tree_inputs(logits)
+                trees.append(_fit_trees(target, inputs, values, rows, seed + number))
+                boosted.append(trees[-1].logits(inputs[rows]))
+                judged = values[np.concatenate(held[: number + 1])]
+                if len(judged) >= _ENOUGH_TO_JUDGE or rows is held[-1]:
+                    grows = _trees_help(target, _stacked(weighed, boosted), judged)
+        opinions = _stacked(weighed, boosted) if grows else _stacked(weighed)
+        mix = Weighing.calibrating(target, opinions, values[np.concatenate(held)])
+        return cls(weighings, trees if grows else [], mix), mix.logits(opinions)
 
     def logits(self, clues: Clues) -> np.ndarray:
-        opinions = [self.blend.logits(clues.signals)]
-        if self.trees:
-            inputs = clues.tree_inputs(opinions[0])
-            opinions.append(np.mean([trees.logits(inputs) for trees in self.trees], axis=0))
-        return self.mix.logits(np.stack(opinions))
+        weighed = [weighing.logits(clues.signals) for weighing in self.weighings]
+        boosted = [
+            trees.logits(clues.tree_inputs(logits))
+            for trees, logits in zip(self.trees, weighed, strict=False)
+        ]
+        means = [sum(logits) / len(logits) for logits in (weighed, boosted) if logits]
+        return self.mix.logits(np.stack(means))
 
     @property
     def tree_share(self) -> float:
@@ -97,9 +97,21 @@ def _stacked(*opinions: list[np.ndarray]) -> np.ndarray:
     return np.stack([np.concatenate(parts) for parts in opinions])
 
 
-def _fit_blend(target: Target, clues: Clues, values: np.ndarray, rows: np.ndarray) -> Weighing:
-    rows = rows[: max(_BLEND_CELLS // target.outputs, _FEWEST_BLEND_ROWS)]
-    return Weighing.fit(target, clues.signals[:, rows], values[rows], _BLEND_PENALTY)
+def fit_weighing(
+    target: Target, signals: np.ndarray, values: np.ndarray, held: np.ndarray
+) -> Weighing:
+    most = max(_WEIGHING_CELLS // target.outputs, _FEWEST_WEIGHING_ROWS)
+    rows = np.delete(np.arange(len(values)), held)[:most]
+    return Weighing.fit(target, signals[:, rows], values[rows], _WEIGHING_PENALTY)
+
+
+def _fit_trees(
+    target: Target, inputs: np.ndarray, values: np.ndarray, held: np.ndarray, seed: int
+) -> Boosted:
+    most = max(_TREE_CELLS // inputs.shape[1] // target.outputs, _FEWEST_TREE_ROWS)
+    rows, held = np.delete(np.arange(len(values)), held)[:most], held[:most]
+    settings = _tree_settings(target, len(rows), seed)
+    return Boosted.fit(target, inputs[rows], values[rows], (inputs[held], values[held]), **settings)
 
 
 def _trees_help(target: Target, opinions: np.ndarray, values: np.ndarray) -> bool:

@@ -1,5 +1,7 @@
 """More nodes like some examples: what sets those apart from random nodes, and who else has it."""
 
+from itertools import zip_longest
+
 import numpy as np
 
 from nodebits.codes.embedding import Embedding
@@ -61,7 +63,7 @@ def _scores(
     weights = np.zeros(len(usual))
     weights[0] = _CODE_WEIGHT / (usual[0].std() + 1e-9)
     if around is not None:
-        weights += _validated_weights(nodes.embedding, around, rows, is_example, rng)
+        weights += _validated_weights(contrast, rows, is_example, rng)
     weights /= (weights @ usual).std() or 1
     return map_rows(lambda some: weights @ contrast.signals(some), candidates).astype(np.float32)
 
@@ -75,13 +77,15 @@ class _Contrast:
         around: Surroundings | None,
         rows: np.ndarray,
         is_example: np.ndarray,
+        like: "_Contrast | None" = None,
     ) -> None:
         self.codes, self.around = codes, around
         values = np.asarray(codes.take(rows), np.float32)
         self.direction = values[is_example].mean(axis=0) - values[~is_example].mean(axis=0)
         targets = is_example[:, None].astype(np.float32)
         views = [] if around is None else around.linear_views(rows)
-        self.ridges = [Ridge.fit(view, targets) for view in views]
+        pairs = zip_longest(views, like.ridges if like else ())
+        self.ridges: list[Ridge] = [Ridge.fit(view, targets, other) for view, other in pairs]
 
     def signals(self, rows: np.ndarray) -> np.ndarray:
         """(signals, rows): nearness to the examples' codes, each linear model, and the degree."""
@@ -95,20 +99,18 @@ class _Contrast:
 
 
 def _validated_weights(
-    codes: Embedding,
-    around: Surroundings,
+    final: _Contrast,
     rows: np.ndarray,
     is_example: np.ndarray,
     rng: np.random.Generator,
 ) -> np.ndarray:
     """Each signal weighs by how well it finds the examples that it was not shown."""
     folds = np.arange(len(rows)) % _FOLDS
-    signals = [
-        _Contrast(codes, around, rows[folds != fold], is_example[folds != fold]).signals(
-            rows[folds == fold]
-        )
-        for fold in range(_FOLDS)
-    ]
+    signals = []
+    for fold in range(_FOLDS):
+        shown = folds != fold
+        contrast = _Contrast(final.codes, final.around, rows[shown], is_example[shown], final)
+        signals.append(contrast.signals(rows[~shown]))
     target, values = Target.fit(is_example[np.argsort(folds, kind="stable")], False, rng)
     held_out = np.hstack(signals)[..., None]
     return Weighing.fit(target, held_out, values, _PENALTY, positive=True).weights

@@ -29,8 +29,8 @@ class Known:
     def __getitem__(self, chosen: np.ndarray | slice) -> "Known":
         return Known(self.rows[chosen], self.values[chosen], self.folds[chosen])
 
-    def without(self, fold: int) -> "Known":
-        return self[self.folds != fold]
+    def without(self, *folds: int) -> "Known":
+        return self[~np.isin(self.folds, folds)]
 
 
 @saved_as("known_labels", "ids values folds prints partners")
@@ -119,18 +119,16 @@ class NearbyLabels:
     def _neighbour_rates(self, rows: np.ndarray) -> list[np.ndarray]:
         return [self._rates(sums[rows]) for sums in self.near]
 
-    def fit_affinity(self, known: Known) -> Ridge:
+    def fit_affinity(self, known: Known, like: Ridge | None) -> Ridge:
         """Which classes link to which. One hop never returns to a node's own label."""
         some = known[:MOST_DENSE_ROWS]
         rates = np.hstack(self._neighbour_rates(some.rows))
-        return Ridge.fit(rates, self.target.centred(some.values))
-
-    def reaches(self, rows: np.ndarray) -> np.ndarray:
-        return self.near[0][rows, -1] + self.far[rows, -1] > 0
+        return Ridge.fit(rates, self.target.centred(some.values), like)
 
     def signals(self, rows: np.ndarray, affinity: Ridge) -> list[np.ndarray]:
+        """The first is from the whole region, and is 0 exactly where no known label reaches."""
         near, far, target = self._neighbour_rates(rows), self.far[rows], self.target
-        signals = [*near, self._rates(self.second[rows]), self._rates(far)]
+        signals = [self._rates(far), self._rates(self.second[rows]), *near]
         if target.outputs > 1:
             signals.append(affinity(np.hstack(near)))
         faint = self._rates(far, _FAINT_PRIOR)

@@ -1,6 +1,7 @@
 """Linear models of the centred target, by least squares, which serves all classes in one solve."""
 
 from dataclasses import dataclass
+from itertools import zip_longest
 
 import numpy as np
 import scipy.sparse as sp
@@ -11,39 +12,50 @@ from nodebits.runtime.saved_forms import saved_as
 
 MOST_DENSE_ROWS = 2**15
 _MOST_WORD_ROWS = 2**17
-_STRENGTHS = np.array([0.001, 0.01, 0.1, 0.3, 1, 3, 10, 30, 100])  # of the mean eigenvalue
-_CAUTION = 2  # the blend can undo too much shrinking, and cannot undo noise
+_STRENGTHS = (100, 30, 10, 3, 1, 0.3, 0.1, 0.01, 0.001)
+_CAUTION = 2  # the weighing can undo too much shrinking, and cannot undo noise
 _WORD_RIDGE, _WORD_STEPS = 1.0, 12
 _WORD_SHARE, _WORD_HOPS = 0.8, 5
 
 
-@saved_as("ridge", "weights offset")
+@saved_as("ridge", "weights offset strength")
 @dataclass(frozen=True)
 class Ridge:
     weights: np.ndarray
     offset: np.ndarray
+    strength: float
+    """The penalty, as a multiple of the inputs' mean eigenvalue."""
 
     @classmethod
-    def fit(cls, inputs: np.ndarray, targets: np.ndarray) -> "Ridge":
-        """The penalty is chosen by generalised cross-validation (Golub, Heath and Wahba, 1979).
-
-        The targets' mean is not fitted: in a fold it would tell of the labels left out.
-        """
+    def fit(cls, inputs: np.ndarray, targets: np.ndarray, like: "Ridge | None" = None) -> "Ridge":
+        """With the strength of a model that it is ``like``, or else the best."""
         means = inputs.mean(axis=0, dtype=np.float64).astype(np.float32)
         inputs, targets = inputs - means, targets - targets.mean(axis=0)
         values, vectors = eigen(gram(inputs))
         values, moments = values.clip(0), vectors.T @ gram(inputs, targets)
-        penalties = (values.mean() + 1e-12) * _STRENGTHS[:, None]
-        explained = (moments**2).sum(axis=1) * (values + 2 * penalties) / (values + penalties) ** 2
-        residuals = np.sum(targets**2, dtype=np.float64) - explained.sum(axis=1)
-        freedom = len(inputs) - 1 - (values / (values + penalties)).sum(axis=1)
-        errors = np.where(freedom > 0.1 * len(inputs), residuals / freedom.clip(1e-9) ** 2, np.inf)
-        penalty = _CAUTION * penalties[::-1][errors[::-1].argmin()]
-        weights = (vectors @ (moments / (values + penalty)[:, None])).astype(np.float32)
-        return cls(weights, -means @ weights)
+        unit = values.mean() + 1e-12
+        if like is None:
+            total = float(np.sum(targets**2, dtype=np.float64)), len(targets)
+            errors = [_left_out_error(values, moments, *total, unit * s) for s in _STRENGTHS]
+            strength = _CAUTION * _STRENGTHS[int(np.argmin(errors))]
+        else:
+            strength = like.strength
+        weights = (vectors @ (moments / (values + unit * strength)[:, None])).astype(np.float32)
+        return cls(weights, -means @ weights, strength)
 
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
         return inputs @ self.weights + self.offset
+
+
+def _left_out_error(
+    values: np.ndarray, moments: np.ndarray, squares: float, count: int, penalty: float
+) -> float:
+    """By generalised cross-validation (Golub, Heath and Wahba, 1979)."""
+    explained = (moments**2).sum(axis=1) @ ((values + 2 * penalty) / (values + penalty) ** 2)
+    freedom = count - 1 - np.sum(values / (values + penalty))
+    if freedom < 0.1 * count:  # near interpolation the estimate is 0 / 0
+        return np.inf
+    return float((squares - explained) / freedom**2)
 
 
 def word_weights(words: sp.csr_array, targets: np.ndarray) -> np.ndarray:
@@ -71,10 +83,17 @@ class LinearModels:
     word_weights: np.ndarray | None
 
     @classmethod
-    def fit(cls, around: Surroundings, rows: np.ndarray, targets: np.ndarray) -> "LinearModels":
+    def fit(
+        cls,
+        around: Surroundings,
+        rows: np.ndarray,
+        targets: np.ndarray,
+        like: "LinearModels | None",
+    ) -> "LinearModels":
         """``rows`` are in random order, so that the first of them are a fair sample."""
         views = around.linear_views(rows[:MOST_DENSE_ROWS])
-        ridges = [Ridge.fit(view, targets[:MOST_DENSE_ROWS]) for view in views]
+        pairs = zip_longest(views, like.ridges if like else ())
+        ridges = [Ridge.fit(view, targets[:MOST_DENSE_ROWS], other) for view, other in pairs]
         if around.words is None:
             return cls(ridges, None)
         words = around.words[rows[:_MOST_WORD_ROWS]]

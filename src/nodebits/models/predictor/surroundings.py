@@ -76,7 +76,7 @@ class Surroundings:
         return np.delete(self.own[rows], slice(self.attribute_count, self.plain.shape[1]), axis=1)
 
 
-@saved_as("survey", "columns directed weighted kinds medians spreads")
+@saved_as("survey", "columns directed weighted kinds medians spreads density")
 @dataclass(frozen=True)
 class Survey:
     """Gives the same ``Surroundings`` columns for any graph."""
@@ -87,6 +87,8 @@ class Survey:
     kinds: list[str]
     medians: np.ndarray
     spreads: np.ndarray
+    density: float
+    """The share of labelled nodes, in the components that had any."""
 
     @classmethod
     def fit(
@@ -102,7 +104,9 @@ class Survey:
         kinds = [] if graph.kinds is None else sorted(filter(None, set(graph.kinds[rows])))
         kinds = kinds if len(kinds) <= _MOST_KINDS else []
         plain = np.hstack([values.plain[rows], _structure(graph, weighted, kinds)[rows]])
-        survey = cls(columns, graph.directed, weighted, kinds, *_scales(plain))
+        survey = cls(
+            columns, graph.directed, weighted, kinds, *_scales(plain), len(labelled) / len(seen)
+        )
         return survey, survey._around(graph, values)
 
     def of(self, graph: Graph) -> Surroundings:

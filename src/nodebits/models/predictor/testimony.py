@@ -5,6 +5,7 @@ already, then its other partners are good.
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from nodebits.runtime.saved_forms import saved_as
 _MOST_DEGREE = 32  # one label is lost among many
 _MOST_COLUMNS = 64
 _FEWEST_NODES, _MOST_PAIRS = 500, 2**16
+_UNKNOWN = np.array([0, 0, 1], np.float32)
 _SETTINGS = {"max_iter": 30, "learning_rate": 0.3, "max_leaf_nodes": 31, "min_samples_leaf": 50}
 
 
@@ -27,18 +29,20 @@ _SETTINGS = {"max_iter": 30, "learning_rate": 0.3, "max_leaf_nodes": 31, "min_sa
 @dataclass(frozen=True)
 class Testimony:
     models: list[Boosted]
-    """One for the nodes of even folds and one for the odd, each trained on the other's labels."""
+    """One for each half of the witnesses, trained on the other half.
+
+    A model that had seen a witness could learn its total, and find a hidden label by subtraction.
+    """
 
     @classmethod
     def fit(
         cls,
         around: Surroundings,
         known: Known,
-        folds: list[int],
         target: Target,
         rng: np.random.Generator,
     ) -> "Testimony | None":
-        """None where it cannot help. It learns from the nodes of some ``folds``, of both sorts."""
+        """None where it cannot help."""
         edges = around.edges
         degrees = np.diff(edges.indptr)
         witnesses = edges[known.rows[:1024]].indices
@@ -50,51 +54,54 @@ class Testimony:
             or np.median(degrees[witnesses]) > _MOST_DEGREE
         ):
             return None
-        halves: list[list[tuple[np.ndarray, np.ndarray]]] = [[], []]
-        for fold in folds:
-            hidden = known[known.folds == fold]
-            pairs = edges[hidden.rows].tocoo()
-            kept = sample_rows(pairs.nnz, _MOST_PAIRS // len(folds), rng)
-            counts = _counts(around, known.without(fold), target)
-            inputs = _inputs(around, counts, pairs.col[kept])
-            halves[1 - fold % 2].append((inputs, hidden.values[pairs.row[kept]]))
-        if any(sum(len(values) for _, values in half) < _FEWEST_NODES // 4 for half in halves):
+        pairs = edges[known.rows[:_MOST_PAIRS]].tocoo()
+        kept = sample_rows(pairs.nnz, _MOST_PAIRS, rng)
+        witnesses, labels = pairs.col[kept], known.values[pairs.row[kept]]
+        # Each pair's own node is counted as unknown.
+        counts = _counts(around, known, target)[witnesses] - _tallies(target, labels) + _UNKNOWN
+        inputs, halves = np.hstack([around.plain[witnesses], counts]), _half(witnesses)
+        if np.bincount(halves, minlength=2).min() < _FEWEST_NODES // 4:
             return None
-        samples = (map(np.concatenate, zip(*half, strict=True)) for half in halves)
-        return cls([Boosted.fit(target, x, y, None, **_SETTINGS) for x, y in samples])
+        others = (halves != half for half in (0, 1))
+        return cls([Boosted.fit(target, inputs[o], labels[o], None, **_SETTINGS) for o in others])
 
     def signals(
-        self, around: Surroundings, known: Known, target: Target, rows: np.ndarray, fold: int
+        self, around: Surroundings, target: Target, known: Known, rows: np.ndarray
     ) -> np.ndarray:
-        """(rows, 3): the neighbours' summed, lowest and highest logits. ``fold`` is -1 for none."""
+        """(3, rows, 1): the neighbours' summed, lowest and highest logits."""
         edges, counts = around.edges[rows], _counts(around, known, target)
-        models = self.models if fold < 0 else [self.models[fold % 2]]
 
-        def statements(witnesses: np.ndarray) -> np.ndarray:
-            inputs = _inputs(around, counts, witnesses)
-            logits = np.mean([model.logits(inputs) for model in models], axis=0)
-            return (logits - target.usual_logits())[:, 0]
+        def statements(model: Boosted, witnesses: np.ndarray) -> np.ndarray:
+            inputs = np.hstack([around.plain[witnesses], counts[witnesses]])
+            return (model.logits(inputs) - target.usual_logits())[:, 0]
 
         said = np.zeros(edges.shape[1], np.float32)
         asked = np.flatnonzero(np.bincount(edges.indices, minlength=len(said)))
-        said[asked] = map_rows(statements, asked)
+        for half, model in enumerate(self.models):
+            witnesses = asked[_half(asked) == half]
+            said[witnesses] = map_rows(partial(statements, model), witnesses)
         degrees = np.diff(edges.indptr)
         heard, starts = said[edges.indices], edges.indptr[:-1][degrees > 0]
         signals = np.zeros((len(rows), 3), np.float32)
         for column, reduction in enumerate((np.add, np.minimum, np.maximum)):
             signals[degrees > 0, column] = reduction.reduceat(heard, starts)
         signals[:, 0] /= np.sqrt(degrees.clip(1))  # a hub's neighbours repeat each other
-        return signals
+        return signals.T[..., None]
+
+
+def _half(rows: np.ndarray) -> np.ndarray:
+    """0 or 1, by a multiplicative hash, since the order of the rows may mean something."""
+    return (rows.astype(np.int64) * 2654435761 >> 31) & 1
+
+
+def _tallies(target: Target, values: np.ndarray) -> np.ndarray:
+    truth = target.truth(values)
+    return np.hstack([truth, 1 - truth, 0 * truth])
 
 
 def _counts(around: Surroundings, known: Known, target: Target) -> np.ndarray:
     """For each node, its known neighbours' summed y and 1 - y, and how many are unknown."""
     edges = around.edges
-    truth = target.truth(known.values)[:, 0]
-    own = np.tile(np.array([0, 0, 1], np.float32), (edges.shape[0], 1))
-    own[known.rows] = np.column_stack([truth, 1 - truth, 0 * truth])
+    own = np.tile(_UNKNOWN, (edges.shape[0], 1))
+    own[known.rows] = _tallies(target, known.values)
     return multiply(csr_with_data(edges, np.ones(edges.nnz, np.float32)), own)
-
-
-def _inputs(around: Surroundings, counts: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    return np.hstack([around.plain[rows], counts[rows]])
