@@ -2,15 +2,10 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from nodebits.cli.output import note, print_table, working, write_result
+from nodebits.cli.output import check_output, note, working
+from nodebits.cli.query import Query
 from nodebits.errors import InputError
-
-if TYPE_CHECKING:
-    import numpy as np
-
-    from nodebits.search.searcher import Searcher
 
 _ID_TITLES = ("id", "ids", "node", "node_id")
 _SEPARATORS = ",;\t"
@@ -44,15 +39,12 @@ def read_ids(path: Path, is_node: Callable[[str], bool]) -> list[str]:
     return [cell for row in rows if len(row) > places[0] and (cell := row[places[0]].strip())]
 
 
-def answer_like(
-    searcher: "Searcher",
-    ids: list[str],
-    ids_file: Path | None,
-    k: int,
-    allowed: "np.ndarray | None",
-    output: Path | None,
-) -> None:
+def answer_like(query: Query, others: list[str], ids_file: Path | None) -> None:
     from nodebits.models.predictor.like import like
+
+    check_output(query.output, *([] if ids_file is None else [ids_file]))
+    saved, allowed = query.open(needs_node=False)
+    searcher = saved.searcher()
 
     def is_node(text: str) -> bool:
         try:
@@ -61,15 +53,9 @@ def answer_like(
             return False
         return True
 
-    ids = ids if ids_file is None else [*ids, *read_ids(ids_file, is_node)]
+    ids = [] if query.node is None else [query.node, *others]
+    ids += [] if ids_file is None else read_ids(ids_file, is_node)
     with working():
-        columns = like(searcher, ids, k, allowed).columns(labels=False)
-    del columns["id"]
+        hits = like(searcher, ids, query.k, allowed)
     note(f"Most like these {len(set(ids)):,} examples:")
-    if output is not None:
-        write_result([columns], output)
-        return
-    distances = [f"{distance:.4f}" for distance in columns["distance"]]
-    shown = {"rank": columns["rank"], "id": columns["neighbor"], "distance": distances}
-    shown |= {"name": columns["neighbor_name"]} if "neighbor_name" in columns else {}
-    print_table(list(shown), zip(*shown.values(), strict=True), (1, 3))
+    query.show_group(searcher, hits, ids)

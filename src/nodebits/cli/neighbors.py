@@ -1,6 +1,5 @@
 """The neighbors command."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +7,7 @@ from typer import Argument, Option
 
 from nodebits.cli.examples import answer_like
 from nodebits.cli.options import grouped
-from nodebits.cli.output import check_output, working
+from nodebits.cli.output import working
 from nodebits.cli.query import Query
 from nodebits.errors import InputError
 
@@ -38,15 +37,12 @@ def neighbors(
 ) -> None:
     """List the nodes most similar to one node, to each, or to some examples together."""
     if others or ids is not None:
-        if query.every or query.why or approximate or radius is not None or rerank is not None:
+        if query.every or approximate or radius is not None or rerank is not None:
             raise InputError(
-                "Several examples cannot be combined with --all, --why, --radius, --rerank "
+                "Several examples cannot be combined with --all, --radius, --rerank "
                 "or --approximate."
             )
-        check_output(query.output, *([] if ids is None else [ids]))
-        examples = [] if query.node is None else [query.node, *(others or ())]
-        saved, allowed = replace(query, node=query.node or "").open()
-        answer_like(saved.searcher(), examples, ids, query.k, allowed, query.output)
+        answer_like(query, others or [], ids)
         return
     saved, allowed = query.open()
     if radius is not None and (query.every or rerank):

@@ -23,6 +23,7 @@ from nodebits.runtime.saved_forms import saved_as
 _NO_FOLD = -1
 _MOST_TREE_OUTPUTS, _FEWEST_FOR_TREES = 32, 40
 _LEAST_TESTIMONY_GAIN = 0.05
+_ENOUGH_TO_CALIBRATE = 1000  # held-out nodes, for the learner that few of this graph's nodes need
 _BLOCK_CELLS = 2**19
 
 
@@ -71,7 +72,8 @@ class Stack:
         is_reached = np.concatenate(
             [some[rows].is_reached(count) for some, rows in zip(clues, held, strict=True)]
         )
-        fewer = held if is_reached.mean() < 0.5 else held[:1]
+        needed = 1 + int(np.searchsorted(np.cumsum(list(map(len, held))), _ENOUGH_TO_CALIBRATE))
+        fewer = held if is_reached.mean() < 0.5 else held[:needed]
         with progress.stage("Choosing by validation"):
             informed, logits = Learner.fit(target, clues, learning.values, held, seed)
             clues = [some.first_signals(count) for some in clues[: len(fewer)]]
