@@ -14,6 +14,7 @@ from nodebits.errors import InputError, check_integer, check_number
 from nodebits.graph.directory import NO_DIRECTORY, Directory
 from nodebits.graph.ids import GivenIds, IdIndex, node_ids
 from nodebits.graph.notebook import SHOWN_NODES, html_table
+from nodebits.runtime.aliases import Ids
 from nodebits.runtime.rows import row_blocks
 from nodebits.runtime.threads import run_tasks
 
@@ -157,25 +158,30 @@ class Embedding(Tabular):
         """The codes of these ids."""
         return self.take(self.rows(ids))
 
-    def neighbors(self, ids: Any = None, k: int = 10, *, allowed: Any = None) -> Hits:
-        """The k nearest other nodes of one id, of several, or by default of every node.
-
-        ``allowed`` limits the results to some ids, or to where a boolean mask is true.
-        """
+    def query_rows(self, ids: Ids | None) -> np.ndarray:
+        """The rows to search for: all for None. A single node must have a meaningful code."""
         rows = np.arange(len(self)) if ids is None else self.rows(ids)
-        if self.blank is not None and len(rows) == 1 and self.blank[rows[0]]:
+        if np.isscalar(ids) and self.blank is not None and self.blank[rows[0]]:
             raise InputError(
                 f"Nothing is known of {self.ids[rows].tolist()[0]!r}: "
                 "it has neither edges nor features, so no node is like it."
             )
+        return rows
+
+    def neighbors(self, ids: Ids | None = None, k: int = 10, *, allowed: Ids | None = None) -> Hits:
+        """The k nearest other nodes of one id, of several, or by default of every node.
+
+        ``allowed`` limits the results to some ids, or to where a boolean mask is true.
+        """
+        rows = self.query_rows(ids)
         hits = self.nearest(self.take(rows), k, allowed, (np.arange(len(rows) + 1), rows))
         return hits[0] if np.isscalar(ids) else hits
 
-    def search(self, queries: Any, k: int = 10, *, allowed: Any = None) -> Hits:
+    def search(self, queries: Any, k: int = 10, *, allowed: Ids | None = None) -> Hits:
         """The k nearest nodes to each query: an Embedding, or an array of codes."""
         return self.nearest(self._as_queries(queries), k, allowed, None)
 
-    def within(self, queries: Any, radius: float, *, allowed: Any = None) -> list[Hits]:
+    def within(self, queries: Any, radius: float, *, allowed: Ids | None = None) -> list[Hits]:
         """For each query, every node at a distance of at most ``radius``."""
         queries = self._as_queries(queries)
         radius = check_number("radius", radius, -np.inf, np.inf)

@@ -38,8 +38,7 @@ class Searcher:
 
     def rows(self, ids: Ids | None) -> np.ndarray:
         """The rows of one node, of several, or of all for None. A name serves as an id does."""
-        codes = self.nodes.embedding
-        return np.arange(len(codes)) if ids is None else codes.rows(ids)
+        return self.nodes.embedding.query_rows(ids)
 
     def described(self, finder: Finder, why: bool = False) -> Finder:
         """A finder whose results carry names, kinds and labels, and with ``why`` their reasons."""
