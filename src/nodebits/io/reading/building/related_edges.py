@@ -11,9 +11,12 @@ import scipy.sparse as sp
 from nodebits.graph.adjacency import Adjacency, edge_store, edges_to_adjacency
 from nodebits.graph.pairs import is_among, pair_keys
 from nodebits.graph.relations import NO_PAIRS, Relation
+from nodebits.io.reading.inference.parts import ids_in_use
 from nodebits.runtime.aliases import Array
 from nodebits.runtime.rows import join_rows
 from nodebits.runtime.shards import Broadcast, gather_shards, map_lazily
+
+_POWER = 2 / 3  # at 1, an artist would be all album and hear nothing of its tracks
 
 
 @dataclass
@@ -52,7 +55,7 @@ def join_relations(
     counts = [matrix.nnz // (1 if directed else 2) for matrix in matrices]
     relations = _listed(parts, counts, directed)
     if given_weights is None:
-        weights = _balanced(matrices)
+        weights = _balanced(parts, matrices, directed)
     else:
         weights = [given_weights.get(relation.title, 1.0) for relation in relations]
     joined = None
@@ -75,14 +78,30 @@ def _joined(weight: np.float32, rows: sp.csr_array, earlier: sp.csr_array | None
     return rows * weight if earlier is None else (rows * weight).maximum(earlier)
 
 
-def _balanced(matrices: list[Adjacency]) -> list[float]:
-    """Each relation gives the nodes that it touches the same total weight, on average."""
-    shares = []
-    for matrix in matrices:
-        total = sum(gather_shards(partial(np.sum, dtype=np.float64), matrix.data))
-        shares.append(np.count_nonzero(np.diff(matrix.indptr)) / total if total else 0.0)
+def _balanced(parts: list[RelationRows], matrices: list[Adjacency], directed: bool) -> list[float]:
+    """Weights that even out the relations' shares at every kind of node.
+
+    If the nodes of kind k that have relation r get the total d(r, k) from it on average, then
+    log w(r) + log d(r, k) = c(k) is solved by least squares for the weights w and some c. The
+    weights then go part of the way from 1, since a relation with more edges also says more.
+    """
+    kinds = sorted({kind or "" for part in parts for kind in part.kinds})
+    equations, logs = [], []
+    for place, (part, matrix) in enumerate(zip(parts, matrices, strict=True)):
+        total = sum(gather_shards(partial(np.sum, dtype=np.float64), matrix.data)) * (1 + directed)
+        ends = [[part.sources], [part.targets]]
+        if part.kinds[0] == part.kinds[1]:
+            ends = [[part.sources, part.targets]]
+        for kind, columns in zip(part.kinds, ends, strict=False) if total else ():
+            touched = np.count_nonzero(ids_in_use(matrix.shape[0], *columns))
+            equations.append(np.zeros(len(parts) + len(kinds)))
+            equations[-1][[place, len(parts) + kinds.index(kind or "")]] = 1, -1
+            logs.append(np.log(touched * len(ends) / total))
+    if not equations:
+        return [1.0] * len(parts)
+    solved = _POWER * np.linalg.lstsq(equations, logs)[0][: len(parts)]
     # Rounded, so that the order of a sum leaves no trace.
-    return [float(f"{share / max(shares):.2g}") if share else 1.0 for share in shares]
+    return [float(f"{weight:.2g}") for weight in np.exp(solved - solved.max())]
 
 
 def _listed(parts: list[RelationRows], counts: list[int], directed: bool) -> list[Relation]:
