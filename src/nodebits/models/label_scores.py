@@ -62,7 +62,7 @@ def _quantity(number: float) -> str:
     return f"{number:,.0f}" if abs(number) >= 1000 else f"{number:.4g}"
 
 
-def _is_convincing(gains: np.ndarray) -> bool:
+def is_convincing(gains: np.ndarray) -> bool:
     """Whether the mean of each node's gain over the free guess is clearly above 0."""
     error = gains.std() / np.sqrt(max(len(gains) - 1, 1))
     return len(gains) > 2 and bool(gains.mean() > _CONVINCING * error)
@@ -77,7 +77,7 @@ def score_numbers(truth: np.ndarray, predicted: np.ndarray, usual: float) -> Lab
         r_squared = 1 - float(np.mean(misses**2)) / variance if variance else 0.0
         return {"r_squared": r_squared, "mean_absolute_error": float(misses.mean())}
 
-    has_learned = _is_convincing(free_errors**2 - errors**2) or _is_convincing(free_errors - errors)
+    has_learned = is_convincing(free_errors**2 - errors**2) or is_convincing(free_errors - errors)
     guess = f"the mean, {_quantity(usual)}"
     return LabelScore(scores(errors), scores(free_errors), guess, len(truth), has_learned)
 
@@ -91,7 +91,7 @@ def score_label_sets(truth: np.ndarray, chances: np.ndarray, rates: np.ndarray) 
         return _f1(np.sum(guess & (truth > 0), axis=0), guess.sum(axis=0) + truth.sum(axis=0))
 
     guess = "the labels that most nodes have"
-    return LabelScore(scores(predicted), scores(usual), guess, len(truth), _is_convincing(gains))
+    return LabelScore(scores(predicted), scores(usual), guess, len(truth), is_convincing(gains))
 
 
 def _f1(hits: np.ndarray, totals: np.ndarray) -> dict[str, float]:
@@ -121,7 +121,7 @@ def score_classes(
     of_truth = np.where(truth >= 0, chances[np.arange(len(truth)), truth] - rates[truth], 0)
     brier_gains = 2 * of_truth + rates @ rates - np.einsum("ij,ij->i", chances, chances)
     hit_gains = (predicted == truth).astype(int) - (truth == usual)
-    has_learned = _is_convincing(hit_gains) or _is_convincing(brier_gains)
+    has_learned = is_convincing(hit_gains) or is_convincing(brier_gains)
     remarks: tuple[str, ...] = ()
     if rates[usual] >= DOMINANT_SHARE or len(classes) == 2:
         ranking, free_ranking, ranks_well = ranking_scores(truth, chances, usual)
