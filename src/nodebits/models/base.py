@@ -17,6 +17,7 @@ from nodebits.collection.encoding import Encoder
 from nodebits.collection.nodes import Collection
 from nodebits.errors import InputError, check_integer
 from nodebits.graph.core import Graph
+from nodebits.graph.labels import labels_by_id
 from nodebits.models.saved_model import Origin
 from nodebits.models.saving import Contents, save_model
 from nodebits.runtime.aliases import FilePath, Ids, NodeId
@@ -192,6 +193,7 @@ class Model(Estimator):
         """Learn the encoder, and keep the graph's codes as ``embedding_``."""
         graph = as_graph(graph)
         check_integer("dimensions", self.dimensions, 1, MAX_DIMENSIONS)
+        y = labels_by_id(y, graph.ids)
         with single_threaded_blas():
             self.collection_, self.summary_ = self._fit(graph, y, self._generator())
         return self
