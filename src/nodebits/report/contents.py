@@ -160,8 +160,11 @@ class Contents:
         if traits.of(some).nnz / len(some) * len(self.rows) > MOST_ENTRIES:
             self.left_out.append(f"The {name} of {columns} are too many for a page.")
             return
-        self._add_lists(name, traits.of(self.rows))
-        self.parts[f"{name}Texts"] = traits.texts.tolist()
+        has = traits.of(self.rows)
+        # What one node alone has explains nothing, and may be private.
+        shared = np.flatnonzero(np.bincount(has.indices) > 1)
+        self._add_lists(name, has[:, shared].sorted_indices())
+        self.parts[f"{name}Texts"] = traits.texts[shared].tolist()
         self.carried.append(f"the {name} of {columns}")
 
     def _add_recommendations(self, kinds: list[str]) -> None:
