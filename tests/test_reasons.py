@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import nodebits as nb
-from nodebits.kernels.shared_links import telling_links
+from nodebits.kernels.shared_links import meeting_points, telling_links
 from nodebits.search.reasons import Explainer
 
 COUNT = 240
@@ -167,6 +167,20 @@ def test_the_telling_links_follow_their_definition(seed, density):
         best = np.argsort(-scores, kind="stable")[:3]
         assert (linked, count) == (dense[first, second], both.sum())
         assert nodes[nodes >= 0].tolist() == best[scores[best] > 0].tolist()
+
+
+@given(st.integers(0, 2**32 - 1), st.floats(0.03, 0.5))
+def test_a_meeting_point_is_where_walks_meet_most(seed, density):
+    upper = np.triu(np.random.default_rng(seed).random((14, 14)) < density, 1)
+    dense = (upper | upper.T).astype(float)
+    matrix, degrees, pairs = sp.csr_array(dense), dense.sum(axis=1), np.argwhere(1 - np.eye(14))
+    step = dense / degrees.clip(1)[:, None]
+    visits = step + step @ step + step @ step @ step
+    points = meeting_points(matrix.indptr, matrix.indices, np.ascontiguousarray(pairs), 3)
+    for pair, point in zip(pairs, points, strict=True):
+        scores = visits[pair].prod(axis=0) / degrees.clip(1) * (degrees <= 7)
+        scores[pair] = 0
+        assert (scores[point] if point >= 0 else 0) == pytest.approx(scores.max())
 
 
 @pytest.mark.parametrize("command", ["neighbors", "links"])

@@ -355,7 +355,8 @@ def test_neighbours_and_reasons_equal_the_commands(visit, report, cli):
         assert shown == [{key: row[key] for key in shown[0]} for row in expected[node]]
         reasons += " ".join(item["why"] for item in shown)
     assert all(
-        part in reasons for part in ("both linked", "through", "words:", "town = <i>", "age")
+        part in reasons
+        for part in ("both linked", "through", "both near", "words:", "town = <i>", "age")
     )
 
 

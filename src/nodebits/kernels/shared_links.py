@@ -5,7 +5,7 @@ import numpy as np
 from nodebits.kernels.compiler import inlined, kernel
 from nodebits.kernels.edges import contains
 
-MOST_BRIDGES_TRIED = 1000  # bounds the work for a hub
+MOST_BRIDGES_TRIED, MOST_WALKED = 1000, 5000  # these bound the work for a hub
 
 
 @inlined
@@ -59,3 +59,42 @@ def telling_links(
                 score = overlap / np.sqrt(indptr[bridge + 1] - indptr[bridge])
                 _offer(nodes[pair], scores[pair], bridge, score)
     return linked, counts, nodes
+
+
+@kernel
+def _visits(indptr: np.ndarray, indices: np.ndarray, start: int, steps: int) -> dict[int, float]:
+    """How often a random walk is expected to be at each node, over ``MOST_WALKED`` edges."""
+    visits, chances, walked = {start: 0.0}, {start: 1.0}, 0
+    for _ in range(steps):
+        following = {start: 0.0}
+        for node, chance in chances.items():
+            degree = indptr[node + 1] - indptr[node]
+            if chance > 0 and walked + degree <= MOST_WALKED:
+                walked += degree
+                for end in indices[indptr[node] : indptr[node + 1]].astype(np.int64):
+                    following[end] = following.get(end, 0.0) + chance / degree
+        for node, chance in following.items():
+            visits[node] = visits.get(node, 0.0) + chance
+        chances = following
+    return visits
+
+
+@kernel
+def meeting_points(
+    indptr: np.ndarray, indices: np.ndarray, pairs: np.ndarray, steps: int
+) -> np.ndarray:
+    """For each pair, the node with the highest visits from one x visits from the other / degree.
+
+    A node that is linked to over half of all nodes tells nothing. -1 is none.
+    """
+    points = np.full(len(pairs), -1)
+    for pair in range(len(pairs)):
+        first, second = pairs[pair]
+        theirs, best = _visits(indptr, indices, second, steps), 0.0
+        for node, own in _visits(indptr, indices, first, steps).items():
+            degree = indptr[node + 1] - indptr[node]
+            if node != first and node != second and 2 * degree < len(indptr):
+                score = own * theirs.get(node, 0.0) / degree
+                if score > best:
+                    points[pair], best = node, score
+    return points

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from nodebits.codes.embedding import Embedding
 from nodebits.graph.ids import as_text, as_texts, distinct_values
 from nodebits.graph.labels import labelled_rows
-from nodebits.kernels.shared_links import MOST_BRIDGES_TRIED
+from nodebits.kernels.shared_links import MOST_BRIDGES_TRIED, MOST_WALKED
 from nodebits.models.label_split import MOST_WHOLE_CLASSES
 from nodebits.runtime import progress
 from nodebits.runtime.blocks import sample_rows
@@ -46,7 +46,7 @@ class Contents:
         contents._add_codes(codes)
         kinds, labels = contents._add_kinds(codes), contents._add_labels(codes)
         has_edges = why and searcher.nodes.kept_edges is not None and contents._add_edges()
-        uses_edges = has_edges and contents._add_traits()
+        steps = contents._add_traits() if has_edges else 0
         if is_for_links and has_edges:
             contents._add_recommendations(kinds or [""])
         contents.parts["about"] = {
@@ -54,7 +54,7 @@ class Contents:
             "metric": codes.codec.metric,
             "kinds": kinds,
             "labels": labels,
-            "usesEdges": uses_edges,
+            "steps": steps,
             "isForLinks": is_for_links and has_edges,
             "most": {
                 "results": RESULTS,
@@ -62,6 +62,7 @@ class Contents:
                 "words": reasons.MOST_WORDS,
                 "values": reasons.MOST_VALUES,
                 "bridges": MOST_BRIDGES_TRIED,
+                "walked": MOST_WALKED,
             },
         }
         return contents
@@ -144,15 +145,15 @@ class Contents:
         self.carried.append(f"{count:,} edges")
         return True
 
-    def _add_traits(self) -> bool:
-        """Returns whether edges count as reasons too."""
+    def _add_traits(self) -> int:
+        """Returns how many steps from a node its edges count as reasons too."""
         with progress.stage("Reading words and values"):
             explainer = reasons.Explainer(self.searcher.nodes, self.searcher.get_encoder())
             for name, traits in (("words", explainer.words), ("values", explainer.values)):
                 if len(traits.texts):
                     self._add_trait_lists(name, traits)
         self.left_out += explainer.caveats()
-        return explainer.uses_edges
+        return explainer.steps
 
     def _add_trait_lists(self, name: str, traits: Traits) -> None:
         columns = ", ".join(reading.name for reading in traits.readings)

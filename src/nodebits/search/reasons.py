@@ -13,12 +13,13 @@ from nodebits.codes.hits import Hits
 from nodebits.collection.encoding import Encoder
 from nodebits.collection.nodes import ATTRIBUTE, Collection
 from nodebits.graph.ids import object_array
-from nodebits.kernels.shared_links import telling_links
+from nodebits.kernels.shared_links import meeting_points, telling_links
 from nodebits.runtime.aliases import Ids
 from nodebits.runtime.rows import row_blocks
 from nodebits.search.traits import Traits
 
 MOST_LINKS, MOST_WORDS, MOST_VALUES = 3, 4, 3
+_MOST_STEPS = 3
 _PAIRS_AT_ONCE = 2**16
 _NO_REASON = "no single reason stands out"
 
@@ -34,6 +35,8 @@ class Reasons:
     """Those of them that have fewest links."""
     through: list[str]
     """With no closer tie: the first node's links that share most links with the second."""
+    near: str | None
+    """With none of those: the node where short walks from the two meet most."""
     words: list[str]
     values: list[str]
 
@@ -45,6 +48,8 @@ class Reasons:
             parts.append(f"both linked to {_quoted(self.shared)}{more}")
         if self.through:
             parts.append(f"through {_quoted(self.through)}")
+        if self.near is not None:
+            parts.append(f"both near '{self.near}'")
         if self.words:
             parts.append(f"words: {', '.join(self.words)}")
         return "; ".join(parts + self.values) or _NO_REASON
@@ -58,12 +63,13 @@ class Explainer:
         self.nodes, self.encoder = nodes, encoder
         blocks = [] if encoder is None else encoder.attribute_blocks
         self.words, self.values = Traits.words(nodes, blocks), Traits.values(nodes, blocks)
-        self.uses_edges = encoder is None or encoder.uses_edges
+        self.steps = _MOST_STEPS if encoder is None or encoder.uses_edges else 0
+        """How far from a node the edges are known to have shaped its code."""
 
     @cached_property
     def adjacency(self) -> sp.csr_array:
         """The edges that the codes used, in both directions."""
-        if not self.uses_edges:
+        if not self.steps:
             return sp.csr_array((len(self.nodes),) * 2, dtype=np.float32)
         return self.nodes.graph.undirected()
 
@@ -85,13 +91,19 @@ class Explainer:
             return []
         offsets, ends = self.adjacency.indptr, self.adjacency.indices
         linked, counts, rows = telling_links(offsets, ends, pairs, MOST_LINKS)
-        titles = self._titles(np.unique(rows[rows >= 0]))
+        points = np.full(len(pairs), -1)
+        if self.steps < 2:
+            rows[counts == 0] = -1
+        elif len(far := np.flatnonzero(~linked & (rows[:, 0] < 0))):
+            points[far] = meeting_points(offsets, ends, pairs[far], self.steps)
+        titles = self._titles(np.union1d(rows[rows >= 0], points[points >= 0]))
+        near = map(titles.get, points.tolist())
         links = [[titles[row] for row in own if row >= 0] for own in rows.tolist()]
         words, values = self.words.shared(pairs, MOST_WORDS), self.values.shared(pairs, MOST_VALUES)
         return [
-            Reasons(is_linked, count, own if count else [], [] if count else own, *traits)
-            for is_linked, count, own, *traits in zip(
-                linked.tolist(), counts.tolist(), links, words, values, strict=True
+            Reasons(is_linked, count, own if count else [], [] if count else own, *others)
+            for is_linked, count, own, *others in zip(
+                linked.tolist(), counts.tolist(), links, near, words, values, strict=True
             )
         ]
 

@@ -16,9 +16,10 @@ interface About {
   metric: "hamming" | "inner product" | "cosine";
   kinds: string[];
   labels: string[];
-  usesEdges: boolean;
+  /** How far from a node the edges are known to have shaped its code. */
+  steps: number;
   isForLinks: boolean;
-  most: { results: number; links: number; words: number; values: number; bridges: number };
+  most: Record<"results" | "links" | "words" | "values" | "bridges" | "walked", number>;
 }
 
 /** One chart of report/measures.py. */

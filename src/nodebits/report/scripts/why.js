@@ -50,7 +50,7 @@ export class Explainer {
    */
   sentence(first, second) {
     if (!this.nodes.links.isPresent) return [];
-    const clauses = this.nodes.about.usesEdges ? this.#linkClauses(first, second) : [];
+    const clauses = this.nodes.about.steps ? this.#linkClauses(first, second) : [];
     const words = this.#shared("words", first, second);
     if (words.length) clauses.push(["words: ", ...joined(words, ", ")]);
     clauses.push(...this.#shared("values", first, second));
@@ -81,12 +81,53 @@ export class Explainer {
       const named = this.#best(shared, (row) => 1 / links.size(row));
       return [...clauses, ["both linked to ", ...named, rest > 0 ? ` and ${counted(rest)} more` : ""]];
     }
-    if (clauses.length) return clauses;
+    if (clauses.length || about.steps < 2) return clauses;
     const bridges = this.#best(
       links.of(first).subarray(0, about.most.bridges),
       (row) => inBoth(links, row, second).length / Math.sqrt(links.size(row)),
     );
-    return bridges.length ? [["through ", ...bridges]] : [];
+    if (bridges.length) return [["through ", ...bridges]];
+    const point = this.#meetingPoint(first, second);
+    return point < 0 ? [] : [["both near '", userText(this.nodes.title(point)), "'"]];
+  }
+
+  /**
+   * @param {number} first
+   * @param {number} second
+   * @returns {number} the row where short walks from the two meet most, or -1
+   */
+  #meetingPoint(first, second) {
+    const theirs = this.#visits(second);
+    let [point, best] = [-1, 0];
+    for (const [row, own] of this.#visits(first)) {
+      const degree = this.nodes.links.size(row);
+      if (row === first || row === second || 2 * degree > this.nodes.count) continue;
+      const score = (own * (theirs.get(row) ?? 0)) / degree;
+      if (score > best) [point, best] = [row, score];
+    }
+    return point;
+  }
+
+  /**
+   * How often a random walk is expected to be at each node.
+   * @param {number} start
+   */
+  #visits(start) {
+    const { links, about } = this.nodes;
+    const visits = new Map([[start, 0]]);
+    let [chances, walked] = [new Map([[start, 1]]), 0];
+    for (let step = 0; step < about.steps; step++) {
+      const following = new Map([[start, 0]]);
+      for (const [row, chance] of chances) {
+        const degree = links.size(row);
+        if (!chance || walked + degree > about.most.walked) continue;
+        walked += degree;
+        for (const end of links.of(row)) following.set(end, (following.get(end) ?? 0) + chance / degree);
+      }
+      for (const [row, chance] of following) visits.set(row, (visits.get(row) ?? 0) + chance);
+      chances = following;
+    }
+    return visits;
   }
 
   /**
