@@ -153,6 +153,12 @@ def test_codes_that_ignore_edges_show_none():
     }
 
 
+def test_codes_of_one_hop_show_no_longer_path():
+    chain = nb.Graph(np.eye(30, k=1), np.eye(30))
+    said = [str(nb.BANE(8, hops=hops).fit(chain).why(0, 3)) for hops in (1, 2)]
+    assert said == ["no single reason stands out", "through '1'"]
+
+
 @given(st.integers(0, 2**32 - 1), st.floats(0.03, 0.4))
 def test_the_telling_links_follow_their_definition(seed, density):
     upper = np.triu(np.random.default_rng(seed).random((14, 14)) < density, 1)

@@ -84,8 +84,9 @@ class Encoder(ABC):
         return []
 
     @property
-    def uses_edges(self) -> bool:
-        return True
+    def reach(self) -> float:
+        """How many steps from a node the edges shape its code."""
+        return np.inf
 
     @abstractmethod
     def encode(self, graph: "Graph") -> Encoded:

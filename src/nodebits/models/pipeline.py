@@ -59,9 +59,9 @@ class Pipeline(Encoder):
         return self.sources[0].features.blocks
 
     @property
-    def uses_edges(self) -> bool:
+    def reach(self) -> float:
         has_structure = any(source.features.landmarks is not None for source in self.sources)
-        return has_structure or bool(self.mix.weights[:, 1:].any())
+        return np.inf if has_structure else int(self.mix.weights.nonzero()[1].max())
 
     def describe(self) -> list[str]:
         return self.sources[0].features.describe()

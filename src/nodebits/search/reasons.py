@@ -63,7 +63,7 @@ class Explainer:
         self.nodes, self.encoder = nodes, encoder
         blocks = [] if encoder is None else encoder.attribute_blocks
         self.words, self.values = Traits.words(nodes, blocks), Traits.values(nodes, blocks)
-        self.steps = _MOST_STEPS if encoder is None or encoder.uses_edges else 0
+        self.steps = _MOST_STEPS if encoder is None else int(min(encoder.reach, _MOST_STEPS))
         """How far from a node the edges are known to have shaped its code."""
 
     @cached_property
