@@ -154,7 +154,7 @@ def test_codes_that_ignore_edges_show_none():
 
 
 def test_codes_of_one_hop_show_no_longer_path():
-    chain = nb.Graph(np.eye(30, k=1), np.eye(30))
+    chain = nb.Graph(np.eye(30, k=1), np.random.default_rng(0).random((30, 20)))
     said = [str(nb.BANE(8, hops=hops).fit(chain).why(0, 3)) for hops in (1, 2)]
     assert said == ["no single reason stands out", "through '1'"]
 
