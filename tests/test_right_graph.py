@@ -93,6 +93,8 @@ READ = {
     "lines.txt": (lines('{{"source": {i}, "target": "{j}"}}'), NUMBERED),
     "labelled.csv": (MATRIX.to_csv(), WEIGHTED),
     "gephi.csv": (MATRIX.to_csv(sep=";"), WEIGHTED),
+    "capitals.csv": (MATRIX.rename(columns=str.upper).to_csv(), WEIGHTED),
+    "totals.csv": (pd.concat([MATRIX, MATRIX.sum().to_frame("Total").T]).to_csv(), WEIGHTED),
     "header only.csv": (MATRIX.to_csv(index=False), WEIGHTED),
     "blanks.csv": (MATRIX.replace(0, np.nan).rename_axis("tree").to_csv(), WEIGHTED),
     "bare.csv": (
@@ -140,6 +142,8 @@ REFUSED = {
     "layers.txt": (rows(lambda n, a, b: f"{n % 3} {a} {b}"), "types of link"),
     "numbered triples.txt": (rows(lambda n, a, b: f"{a} {n % 5} {b}"), "types of link"),
     "nearest.txt": (rows(lambda n, a, b: f"{n} {a} {b} {(a + b) % 90}"), "--format .*adjlist"),
+    "stray cell.csv": (MATRIX.to_csv().replace("4.0", "four", 1), "column 5|'four'"),
+    "labels last.csv": (MATRIX.clip(upper=1).assign(tree=TREES).to_csv(index=False), "matrix"),
     "pairs.txt": (lines("({i}, {j})"), "in brackets"),
     "friends.csv": (lines("{a},{b};ash;elm", "source,target"), "lists of nodes"),
     "plays.csv": ("user,joke\n" + rows(lambda n, a, b: f"{n % 40},{n}"), "--two-kinds"),

@@ -69,7 +69,7 @@ def read_graph(
         return assemble(edge_list, tables, settings)
 
 
-def input_files(edges: object, tables: Iterable[object]) -> tuple[Any, list[Any]]:
+def input_files(edges: object, tables: Iterable[object]) -> tuple[File | None, list[File | None]]:
     """The File of the edges and those of the node tables, with None for a Python object."""
     nodes = [s if isinstance(s, File) else None for given in tables for s in _sources(given)]
     if has_many_tables(edges):

@@ -49,6 +49,7 @@ _TWINS |= {
     ("home", "away"),
     ("first", "second"),
 }
+TOTALS = ("total", "totals", "grand total", "sum")
 RATING_NAMES = {"rating", "ratings", "stars"}
 _MEASURES = {
     *RATING_NAMES,

@@ -95,10 +95,12 @@ def identify(file: File) -> str:
     if suffix in _REFUSED_SUFFIXES:
         raise InputError(f"{file} is {_REFUSED_SUFFIXES[suffix]}.")
     named = _SUFFIXES.get(suffix, "adjlist" if "adjlist" in file.name else None)
-    if named not in (None, "adjlist", "json") or not file.is_lasting:
+    if named not in (None, "adjlist", "json", "jsonl") or not file.is_lasting:
         return named or "table"
     with file.open() as stream:
         head = stream.read(_HEAD_BYTES).removeprefix(b"\xef\xbb\xbf").decode("latin-1")
+    if named == "jsonl":
+        return "json" if re.match(r"\s*\[\s*\{", head) else named
     shown = named if named == "json" else _by_signature(head, _SIGNATURES)
     if shown == "json" and _is_json_lines(head):
         return "jsonl"

@@ -31,7 +31,7 @@ def is_edge_header(options: ReadOptions, cells: list[str]) -> bool:
         return True
     if not options.old_rules and column_names.has_end_names(cells):
         return True
-    known = (asked | {"weight"}) - {"none"}
+    known = (asked | {"weight", "weight" if options.old_rules else "rating"}) - {"none"}
     return column_names.usual_ends(cells) is not None or any(
         column_key(cell) in known for cell in cells
     )

@@ -32,6 +32,11 @@ def check_rivals(table: RawTable, chosen: list[Sample], candidates: list[Sample]
     are_nodes = are_nodes and others[-1].numbers != sorted(others[-1].numbers)
     if len(others) > 2 and source.is_unique and len(source.values) > _FEW_VALUES and are_nodes:
         raise doubt(table, "every column holds the same ids, as in lists of neighbours")
+    if (
+        sum(0 < len(c.values) <= 3 and "0" in c.values for c in candidates) > 4
+        and len(target.values) <= 3
+    ):
+        raise doubt(table, "its columns repeat a few numbers, as those of a matrix do")
     if source.overlap(target):
         return
     pairs = set(zip(source.cells, target.cells, strict=True))

@@ -64,6 +64,10 @@ def _is_matrix(table: RawTable, labels: list[str] | None) -> bool:
     has_usual_ends = table.has_header and column_names.usual_ends(table.names) is not None
     if has_usual_ends and not (labels and {*labels} <= {*names}):
         return False
+    if labels is not None and len(labels) > 3 and _numbers([labels]) is None:
+        columns = set(map(str.casefold, names))
+        if sum(label.casefold() in columns for label in labels) >= 0.8 * len(labels):
+            return True  # and a cell that is no number is then an error
     if (body := _numbers([row[first:] for row in table.head])) is None:
         return False
     are_row_numbers = labels == list(map(str, range(len(body))))
@@ -130,7 +134,7 @@ def _read(table: RawTable, has_labels: bool, options: ReadOptions) -> Network:
         entries.append(sp.csr_array(np.where(column == column, column, 0)[None, int(skips_row) :]))
     if not entries:
         raise InputError(f"{table.where} has no column of numbers, so it is no matrix.")
-    matrix = sp.vstack(entries).T
+    matrix = sp.vstack(entries, format="csr").T
     height, width = matrix.shape
     rows = node_ids(loaded.ids(0), height) if has_labels else None
     columns = None if names is None else node_ids(as_ids(list(filter(None, names))), width)
@@ -138,6 +142,11 @@ def _read(table: RawTable, has_labels: bool, options: ReadOptions) -> Network:
         known = next((ids for ids in (rows, columns) if ids is not None), np.arange(height))
         rows = known if height == width else np.arange(height) if rows is None else rows
         columns = known if height == width else np.arange(width) if columns is None else columns
+    if rows.dtype == columns.dtype == object:
+        matrix, rows, columns = _without_totals(matrix, rows, columns)
+        if [row.casefold() for row in rows] == [column.casefold() for column in columns]:
+            columns = rows
+        height, width = matrix.shape
     shared = np.count_nonzero(IdIndex(rows).find(columns) >= 0)
     # A name means one node wherever it stands. Numbers do so only if both sides have the same.
     is_one_kind = shared == height == width or (shared and object in (rows.dtype, columns.dtype))
@@ -147,3 +156,15 @@ def _read(table: RawTable, has_labels: bool, options: ReadOptions) -> Network:
         + " If it lists edges, give --format table." * (options.format is None)
     )
     return network
+
+
+def _without_totals(
+    matrix: sp.csc_array, rows: np.ndarray, columns: np.ndarray
+) -> tuple[sp.csc_array, np.ndarray, np.ndarray]:
+    """Less a last row or column that is called a total, and is the sum of the others."""
+    for _ in ("rows", "columns"):
+        is_named = len(rows) > 1 and rows[-1].casefold() in (*column_names.TOTALS, "all")
+        if is_named and np.allclose(matrix[:-1].sum(axis=0), matrix[[-1]].sum(axis=0)):
+            matrix, rows = matrix[:-1], rows[:-1]
+        matrix, rows, columns = matrix.T, columns, rows
+    return matrix, rows, columns

@@ -7,6 +7,7 @@ import numpy as np
 
 from nodebits.graph.ids import as_ids
 from nodebits.graph.table import place_rows
+from nodebits.io.reading.column_names import TOTALS
 from nodebits.io.reading.inference.attributes import parts_of_network, table_of_values
 from nodebits.io.reading.inference.edge_tables import edges_of_rows, is_edge_header
 from nodebits.io.reading.inference.matrix_tables import matrix_of_table
@@ -15,8 +16,6 @@ from nodebits.io.reading.inference.parts import EdgeList, NodeTable
 from nodebits.io.reading.parsing.contents import Network, NodeValues
 from nodebits.io.reading.parsing.openers import open_edges, open_nodes
 from nodebits.io.reading.read_options import ReadOptions
-
-_TOTALS = ("total", "totals", "grand total", "sum")
 
 
 def read_edges(source: object, options: ReadOptions) -> tuple[EdgeList, list[NodeTable]]:
@@ -64,7 +63,7 @@ def _read(
 
 def _without_totals(table: NodeTable, edges: EdgeList) -> NodeTable:
     last = table.ids[-1:]
-    if last.dtype != object or str(*last).casefold() not in _TOTALS or edges.index.find(last) >= 0:
+    if last.dtype != object or str(*last).casefold() not in TOTALS or edges.index.find(last) >= 0:
         return table
     others = np.arange(len(table.ids) - 1)
     columns = {name: place_rows(column, others) for name, column in table.columns.items()}

@@ -18,7 +18,15 @@ def look_for_two_kinds(
     """Set the edges' ``kinds``, or ``may_have_two_kinds``. ``others`` are the next columns."""
     if edges.ids.dtype == object or not len(edges.sources):
         return
-    if others and others[0].values and others[0].values <= _RATINGS:
+    is_named = any(column_names.plain(c.name) in column_names.RATING_NAMES for c in others)
+    source, target = map(column_names.stem, edges.end_names or ("", ""))
+    if is_named and column_names.is_actor(source) and target == "id":
+        edges.kinds = source, "item"
+    elif is_named and column_names.is_actor(target) and source == "id":
+        edges.kinds = "item", target
+    elif is_named:
+        edges.may_have_two_kinds = not any(cell.startswith("-") for cell in others[0].cells)
+    elif others and others[0].values and others[0].values <= _RATINGS:
         _judge_ratings(table, edges, others)
     elif not table.has_header and ends[1] - ends[0] > 2:  # such as a user, a time, and a place
         edges.may_have_two_kinds = True
@@ -30,13 +38,9 @@ def look_for_two_kinds(
 
 
 def _judge_ratings(table: RawTable, edges: EdgeList, others: list[Sample]) -> None:
-    is_named = column_names.plain(others[0].name) in column_names.RATING_NAMES
-    source, target = edges.end_names or ("", "")
-    if is_named and column_names.is_actor(source) and column_names.plain(target) == "id":
-        edges.kinds = column_names.stem(source), "item"
-    elif table.layout is not None and table.layout.separator == "::":
+    if table.layout is not None and table.layout.separator == "::":
         edges.kinds = "user", "item"  # the layout of MovieLens
-    elif is_named or "rating" in base_name(table.where):
+    elif "rating" in base_name(table.where):
         edges.may_have_two_kinds = True
     elif len(others[0].values) > 1:
         # One kind of node seldom links a node to itself, and often puts the lower id first.

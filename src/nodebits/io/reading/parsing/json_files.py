@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
+import duckdb
 from nodebits.errors import InputError
 from nodebits.graph.ids import as_ids, object_array
 from nodebits.io.reading.column_names import LABEL_FILE_WORDS
@@ -78,6 +79,8 @@ def json_rows(content: object, is_header: Callable[[list[str]], bool]) -> list[o
     if len(tables) == 1:
         return tables[0]
     if len(content) < _MOST_KEYS and is_header(list(content)):
+        if not any(isinstance(value, dict | list) for value in values):  # one line of JSON Lines
+            return [content]
         if all(isinstance(column, dict) for column in values):
             labels = list(dict.fromkeys(label for column in values for label in column))
             return _indexed(
@@ -114,7 +117,11 @@ def _table(database: Database, path: Path, spelling: Spelling) -> RawTable:
     pattern = glob.escape(str(path))
     lengths = "min(json_array_length(json)), max(json_array_length(json))"
     query = f"SELECT json_group_structure(json), {lengths} FROM {rows}"
-    described, shortest, longest = database.run(query, path=pattern).fetchall()[0]
+    try:
+        described, shortest, longest = database.run(query, path=pattern).fetchall()[0]
+    except duckdb.InvalidInputException as error:
+        cause = str(error).splitlines()[0].rpartition('", ')[2]  # without the copy's name
+        raise InputError(f"{spelling.where} is not valid JSON Lines, {cause}") from error
     structure = json.loads(described or "null")
     if isinstance(structure, list) and shortest == longest:
         pointers = {f"column_{place + 1}": f"/{place}" for place in range(longest)}

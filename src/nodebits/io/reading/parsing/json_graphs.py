@@ -84,7 +84,7 @@ def _id(where: str, value: object) -> str:
         value = value.get("id", value.get("index"))
     if value is None:
         raise InputError(f"{where} is node-link JSON in which an id is missing.")
-    return str(tuple(value)) if isinstance(value, list) else as_text(value)
+    return str(tuple(value)) if isinstance(value, list) else as_text(value).strip()
 
 
 def _nodes(

@@ -21,7 +21,8 @@ def edge_lines(text: TextTable, format_name: str, options: ReadOptions) -> RawTa
     rows, is_headless = text.layout.rows, text.layout.names is None
     if format_name == "konect":
         return _konect(text)
-    if (separator := _networkx_separator(text)) is not None:
+    is_table = options.old_rules and text.layout.separator is not None
+    if not is_table and (separator := _networkx_separator(text)) is not None:
         return _AttributeLines(text, separator, options)
     if text.layout.separator is None and is_headless:
         rows = text.layout.rows = list(map(without_remark, rows))
