@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 import duckdb
+
 from nodebits.errors import InputError
 from nodebits.graph.ids import as_ids, object_array
 from nodebits.io.reading.column_names import LABEL_FILE_WORDS
