@@ -66,6 +66,12 @@ class Keyed:
         """
         return _sketch_signs(self.keys[self.witnesses]).T @ vectors[self.witnesses]
 
+    def variety(self, vectors: np.ndarray) -> float:
+        """The vectors' effective rank over their width: near 1 if there are many small groups."""
+        some = vectors[self.witnesses].astype(np.float32)
+        moments = (some.T @ some).astype(np.float64)
+        return float(moments.trace() ** 2 / max(np.square(moments).sum(), 1) / len(moments))
+
     def mean(self, vectors: np.ndarray) -> np.ndarray:
         total = byte_rows.column_sums(vectors[self.witnesses])
         return (total / max(len(self.witnesses), 1)).astype(np.float32)
@@ -93,6 +99,11 @@ class Diffusion:
     def fine(self, graph: Keyed) -> np.ndarray:
         with progress.stage("Finding neighbourhoods"):
             return self._hops(graph, graph.signs(FINE_WIDTH), self.fine_hops, 0)
+
+    def further(self, graph: Keyed, fine: np.ndarray, hops: int) -> tuple["Diffusion", np.ndarray]:
+        """The diffusion that takes this many more fine hops, and its vectors."""
+        with progress.stage("Finding neighbourhoods"):
+            return replace(self, fine_hops=self.fine_hops + hops), self._hops(graph, fine, hops, 0)
 
     def coarse(self, graph: Keyed, fine: np.ndarray) -> np.ndarray:
         vectors = map_rows(_coarse_columns, fine, size=8192)

@@ -18,7 +18,7 @@ _COMPARED_ROWS = 768
 _MOST_PRODUCTS = 2**20  # stored values on one side of the pairs, which bounds the work
 _FEWEST_PAIRS = 2048
 _STANDARD_ERRORS = 2.5  # what is taken off a measure, so that chance gives 0
-_ENOUGH_DIRECTIONS = 12
+_ENOUGH_DIRECTIONS = 8
 
 
 @dataclass(frozen=True)

@@ -111,7 +111,7 @@ class LQANR(InductiveModel):
 
         by_direction = maps.reshape(self.hops + 1, len(walks), -1, self.dimensions).swapaxes(0, 1)
         mix, scale = HopMix.from_maps(by_direction)
-        targets = multiply(hops.reshape(len(rows), -1), np.vstack(maps))
+        targets = multiply(hops.reshape(len(rows), -1), maps.reshape(-1, self.dimensions))
         solve, pull = self._with_every_column_used(targets, inverse, rho * inverse, rng)
         solve = np.vstack([solve * np.float32(scale)] * len(walks))
         quantiser = AdmmQuantiser(solve, pull, self.levels, self.steps)

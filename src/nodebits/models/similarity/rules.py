@@ -38,14 +38,15 @@ class Rules:
     # Structure.
     laziness: float = 0.25
     fine_hops: int = 6
+    most_further_hops: int = 6
     reach: float = 0.21
     momentum: float = 0.38
     whitening: float = 0.18
     # Shares.
     link_odds: float = 0.03
     link_richness_power: float = 1.0
-    link_coherence_power: float = 1.4
-    link_growth: float = 0.5
+    link_coherence_power: float = 2.0
+    link_growth: float = 0.8
     coarse_share: float = 0.8
     coarse_share_alone: float = 0.55
     hub_length: float = 1.2
@@ -97,6 +98,11 @@ class Rules:
     def hub_likeness(self, nodes: int) -> float:
         """A small graph's hubs are all alike. A large one has many that share nothing else."""
         return 0.5 * min(_FEW_NODES / nodes, 1) ** 0.5
+
+    def further_hops(self, variety: float, nodes: int) -> int:
+        """Among very many small groups, a node needs more hops to agree with its own."""
+        largeness = np.clip(np.log10(nodes / (2 * _USUAL_NODES)), 0, 1)
+        return round(self.most_further_hops * largeness * np.clip((variety - 0.6) / 0.25, 0, 1))
 
     def with_reach(self, diffusion: Diffusion, persistence: float) -> Diffusion:
         """Where walks spread fast, further hops would leave nothing to tell nodes apart by."""

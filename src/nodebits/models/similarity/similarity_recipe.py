@@ -65,6 +65,9 @@ class SimilarityRecipe:
         diffusion = Diffusion(int(rng.integers(2**32)), rules.laziness, rules.fine_hops)
         keyed = Keyed.of(adjacency, graph.ids, diffusion.seed)
         fine = diffusion.fine(keyed)
+        diffusion, fine = diffusion.further(
+            keyed, fine, rules.further_hops(keyed.variety(fine), nodes)
+        )
         persistence = diffusion.persistence(fine, sample)
         diffusion = rules.with_reach(diffusion, persistence)
         coherence = diffusion.coherence(keyed, sample) if width else 0.0
