@@ -159,7 +159,7 @@ def test_the_verdict_says_when_features_hurt():
     assert min(free["edges alone"], free["label propagation"]) > 0.8
     sentence = nb.evaluation.verdict(results)
     assert sentence.startswith("The codes lose to the best free baseline at predicting labels (")
-    assert sentence.endswith("for edges alone).")
+    assert "for edges alone). No label has been learned" in sentence
 
 
 def test_a_task_that_cannot_run_is_skipped_with_its_reason(cli, write):

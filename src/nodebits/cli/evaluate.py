@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from nodebits.cli.classify import SplitColumn, TargetType
 from nodebits.cli.graph_input import Input
 from nodebits.cli.options import AsJson, Method, grouped
 from nodebits.cli.output import note, print_table, working
+from nodebits.cli.train import with_column
 
 if TYPE_CHECKING:
     from nodebits.evaluation import Result
@@ -38,6 +40,8 @@ def evaluate(
         str | None, Option(metavar="NAME", help="Hide and recommend this relation's edges only.")
     ] = None,
     repeats: Annotated[int, Option(help="How many random splits to average over.")] = 3,
+    target_type: TargetType = "auto",
+    split_column: SplitColumn = None,
     as_json: AsJson = False,
 ) -> None:
     """Score a method, or several such as --method embedder,bane, beside free baselines."""
@@ -45,7 +49,7 @@ def evaluate(
 
     from nodebits import evaluation
 
-    models, graph = choice.build(), data.read()
+    models, graph = choice.build(), with_column(data, split_column).read()
     with working():
         tested = None if test is None else _test_edges(test, graph)
         results = evaluation.evaluate(
@@ -60,6 +64,8 @@ def evaluate(
             relation=relation,
             repeats=repeats,
             random_state=choice.seed,
+            target=target_type,
+            split_column=split_column,
         )
     if as_json:
         print(json.dumps([result.to_dict() for result in results], indent=2))
@@ -85,14 +91,17 @@ def print_results(results: list["Result"]) -> None:
         others = [metric for metric in metrics if metric not in of_lists]
         for title, shown in ((_LISTS_TITLE, of_lists), (task.capitalize(), others)):
             if shown:
-                print(f"{title}: {protocol} (percent, mean ± standard deviation)")
+                unit = "" if "r_squared" in shown else "percent, "
+                print(f"{title}: {protocol} ({unit}mean ± standard deviation)")
                 cells = (_cells(row, shown) for row in rows if shown[0] in row.scores)
                 print_table(["method", "bytes/node", "fit seconds", *shown], cells, [0])
                 print()
 
 
 def _cells(result: "Result", metrics: list[str]) -> list[str]:
+    from nodebits.models.label_scores import shown
+
     size = "" if result.bytes_per_node is None else f"{result.bytes_per_node:,.0f}"
     seconds = "" if result.fit_seconds is None else f"{result.fit_seconds:.2f}"
-    scores = (f"{100 * result.mean(m):.1f} ± {100 * result.spread(m):.1f}" for m in metrics)
+    scores = (f"{shown(m, result.mean(m))} ± {shown(m, result.spread(m))}" for m in metrics)
     return [result.method, size, seconds, *scores]

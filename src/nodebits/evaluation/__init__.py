@@ -12,8 +12,9 @@ from nodebits.codes.embedding import Embedding
 from nodebits.errors import InputError, check_choice, check_integer, check_number
 from nodebits.evaluation.edges_alone import EDGES_ALONE, EdgesAlone
 from nodebits.evaluation.label_tasks import classification as classification
-from nodebits.evaluation.label_tasks import free_classification, free_retrieval, node_splits
+from nodebits.evaluation.label_tasks import free_retrieval
 from nodebits.evaluation.label_tasks import retrieval as retrieval
+from nodebits.evaluation.label_trial import LabelTrial
 from nodebits.evaluation.link_tasks import link_prediction as link_prediction
 from nodebits.evaluation.link_tasks import link_results
 from nodebits.evaluation.results import RAW, timed_fit
@@ -25,6 +26,7 @@ from nodebits.graph.labels import known_classes
 from nodebits.graph.splits import EDGE_SPLITS
 from nodebits.graph.splits import EdgeSplit as EdgeSplit
 from nodebits.graph.splits import split_edges as split_edges
+from nodebits.models.label_split import TARGETS, Examples, UserSplit
 from nodebits.runtime import progress
 from nodebits.runtime.aliases import Matrix
 
@@ -47,12 +49,15 @@ def evaluate(
     relation: str | None = None,
     repeats: int = 3,
     random_state: int = 0,
+    target: str = "auto",
+    split_column: str | None = None,
 ) -> list[Result]:
     """Score one unfitted model, or a dict of them by name, beside the free baselines.
 
     A task that cannot run is skipped with a note, unless none can. No model sees a label or a
     hidden edge. ``verdict`` sums the results up in a sentence.
     ``test`` is a graph of the edges to find, in place of some that are hidden from ``graph``.
+    ``target`` is as for ``Predictor``. ``split_column`` says which nodes train and which test.
     With a ``relation``, only its edges are hidden and recommended.
     """
     named = dict(models) if isinstance(models, Mapping) else {type(models).__name__: models}
@@ -65,10 +70,12 @@ def evaluate(
     check_number("The share of edges to hide", test_share, 1e-9, 0.99)
     check_integer("repeats", repeats, 1)
     check_integer("k", k, 1)
+    check_choice("target", target, TARGETS)
+    node_split, graph = UserSplit.take_from(graph, split_column)
     compared = dict(named)
     if graph.features is not None and graph.edge_count:
         compared[EDGES_ALONE] = EdgesAlone(getattr(next(iter(named.values())), "dimensions", 128))
-    labelled = _LabelTasks(compared, graph, repeats, random_state)
+    labelled = _LabelTasks(compared, graph, repeats, random_state, target, node_split)
     runs: dict[str, Callable[[], list[Result]]] = {
         "classification": lambda: labelled.classification(train_share),
         "retrieval": lambda: labelled.retrieval(k),
@@ -107,6 +114,8 @@ class _LabelTasks:
     graph: Graph
     repeats: int
     seed: int
+    target: str
+    split: UserSplit
 
     @cached_property
     def _fitted(self) -> dict[str, tuple[Embedding, float]]:
@@ -117,18 +126,22 @@ class _LabelTasks:
         return raw_features(self.graph)
 
     def classification(self, train_share: float) -> list[Result]:
-        labels, settings = self.graph.labels, (train_share, self.repeats, self.seed)
-        node_splits(labels, self.graph.node_count, train_share, 1, 0)
+        settings = (train_share, self.repeats, self.seed)
+        trial = LabelTrial.of(self.graph, self.target, self.split, *settings)
         results = [
-            replace(classification(codes, labels, *settings), method=name, fit_seconds=seconds)
+            replace(trial.of_codes(codes), method=name, fit_seconds=seconds)
             for name, (codes, seconds) in self._fitted.items()
         ]
         if self._raw is not None:
-            results.append(replace(classification(self._raw, labels, *settings), method=RAW))
-        return results + free_classification(self.graph, results[0].protocol, *settings)
+            results.append(replace(trial.of_codes(self._raw), method=RAW))
+        return results + trial.free(self.graph)
 
     def retrieval(self, k: int) -> list[Result]:
         labels, settings = self.graph.labels, (k, self.repeats, self.seed)
+        if Examples.of(self.graph, None, None, None, self.target).is_number:
+            raise InputError(
+                "The labels are taken as a number. If they are classes, use --target-type classes."
+            )
         known_classes(labels, self.graph.node_count)
         results = [
             replace(retrieval(codes, labels, *settings), method=name, fit_seconds=seconds)

@@ -6,6 +6,7 @@ import numpy as np
 
 from nodebits.features.propagation import Walk
 from nodebits.graph.core import Graph
+from nodebits.models.predictor.surroundings import smoothed
 from nodebits.runtime.rows import row_blocks
 
 _HOPS, _RESTART = 20, 0.1
@@ -14,23 +15,25 @@ MOST_WORK = 4e9
 """Entries and nodes times classes, beyond which this baseline is no longer free."""
 
 
+def spread_values(
+    graph: Graph, known: np.ndarray, train: np.ndarray, test: np.ndarray
+) -> np.ndarray:
+    """The ``test`` rows of ``F = (1 - restart) S F + restart Y``, repeated from F = Y."""
+    start = np.zeros((graph.node_count, known.shape[1]), np.float32)
+    start[train] = known
+    return smoothed(Walk(graph.undirected(), loop=0), start, 1 - _RESTART, _HOPS)[test]
+
+
 def propagate_labels(
     graph: Graph, train: np.ndarray, targets: np.ndarray, test: np.ndarray
 ) -> np.ndarray:
     """Labels for the ``test`` rows, from the ``targets`` of the ``train`` rows.
 
-    ``F = (1 - restart) S F + restart Y`` is repeated from F = Y.
     A node that no label reaches gets the usual one.
     """
-    walk = Walk(graph.undirected(), loop=0)
 
     def spread(known: np.ndarray) -> np.ndarray:
-        start = np.zeros((graph.node_count, known.shape[1]), np.float32)
-        start[train] = known
-        scores = start
-        for _ in range(_HOPS):
-            scores = walk.hop(scores, start, _RESTART)
-        return scores[test]
+        return spread_values(graph, known, train, test)
 
     if targets.ndim == 2:
         votes = spread(2.0 * targets - 1)

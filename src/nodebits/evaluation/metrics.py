@@ -39,6 +39,18 @@ def svm_predictions(train: Any, targets: np.ndarray, test: Any) -> np.ndarray:
         return np.column_stack(run_tasks(fit_predict, list(targets.T)))
 
 
+def svm_margins(train: Any, targets: np.ndarray, test: Any, classes: int) -> np.ndarray:
+    """(test nodes, classes) of the same SVM, and far below 0 for a class that it never saw."""
+    from sklearn.svm import LinearSVC
+
+    margins, seen = np.full((test.shape[0], classes), -1e3), np.unique(targets)
+    margins[:, seen] = 0
+    if len(seen) > 1:
+        found = LinearSVC(C=_SVM_C, dual=False).fit(train, targets).decision_function(test)
+        margins[:, seen] = found if found.ndim == 2 else np.column_stack([-found, found])
+    return margins
+
+
 def f1_scores(truth: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
     from sklearn.metrics import f1_score
 

@@ -32,6 +32,8 @@ class Result:
     scores: dict[str, list[float]] = field(default_factory=dict)
     free: bool = False
     """Whether this is a baseline, which could be had without the method that is being judged."""
+    has_learned: bool | None = None
+    """Of predicted labels: whether they beat the majority or the mean by more than luck would."""
 
     def add(self, repeats: Iterable[Mapping[str, float]]) -> "Result":
         for scores in repeats:

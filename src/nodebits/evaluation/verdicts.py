@@ -5,9 +5,12 @@ from collections.abc import Sequence
 from nodebits.evaluation.results import Result
 
 _LEVEL = 0.005  # scores closer than this are called level
+_NOTHING_LEARNED = (
+    " No label has been learned from them: always guessing the usual one does as well, within luck."
+)
 # What each task is called, and the starts of the names of its telling scores, best first.
 _TASKS = {
-    "classification": ("predicting labels", ("micro_f1",)),
+    "classification": ("predicting labels", ("r_squared", "roc_auc", "micro_f1")),
     "retrieval": ("finding nodes of the same label", ("precision@",)),
     "links": ("finding hidden neighbours", ("recall@", "auc")),
 }
@@ -36,7 +39,9 @@ def verdict(results: Sequence[Result]) -> str:
         return "No task compared the codes with a free baseline."
     first, *others = clauses
     joint = ", but " if outcomes["beat"] else ", and "
-    return f"The codes {first}{joint + ', and '.join(others) if others else ''}."
+    learned = [result.has_learned for result in results if not result.free]
+    nothing = _NOTHING_LEARNED if False in learned and True not in learned else ""
+    return f"The codes {first}{joint + ', and '.join(others) if others else ''}.{nothing}"
 
 
 def _best_two(results: list[Result], starts: tuple[str, ...]) -> list[tuple[float, str]] | None:
