@@ -3,16 +3,14 @@
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import zip_longest
-from operator import itemgetter
 
 import numpy as np
 import scipy.sparse as sp
 
 from nodebits.errors import InputError
 from nodebits.features.column_blocks import Block, CategoryBlock, TextBlock, TokenBlock, VectorBlock
+from nodebits.features.feature_matrices import as_table, checked_matrix, rows_differ
 from nodebits.features.projection import (
-    FEWEST_FOR_A_MEAN,
-    FEWEST_HOLDERS,
     Projection,
     Weighting,
     is_filled,
@@ -23,7 +21,7 @@ from nodebits.features.rank_block import RankBlock
 from nodebits.features.roles import choose_blocks
 from nodebits.features.structure import Landmarks
 from nodebits.graph.adjacency import as_dense
-from nodebits.graph.core import Features, Graph
+from nodebits.graph.core import Graph
 from nodebits.graph.table import Table, column_key
 from nodebits.runtime import progress
 from nodebits.runtime.aliases import Matrix
@@ -78,7 +76,7 @@ class FeatureEncoder:
             width = features.shape[1]
             if width > _NARROW_MATRIX:
                 some = features[rows] if len(rows) < graph.node_count else gather_rows(features)
-                if not _rows_differ(some):
+                if not rows_differ(some):
                     features = None
                 elif not ranked or is_mostly_zero(some[np.flatnonzero(is_filled(some))]):
                     return cls(width), features, some
@@ -86,7 +84,7 @@ class FeatureEncoder:
                     sample = Table({_MATRIX: as_dense(some)})
                     encoder = cls(width, [RankBlock.fit(sample, [_MATRIX])])
                     return encoder, encoder.inputs(graph), map_rows(encoder.encode, sample)
-        table = _as_table(features)
+        table = as_table(features)
         sample = table[rows]
         blocks, unused = choose_blocks(table, sample, ranked)
         parts = [block.encode(sample) for block in blocks]
@@ -173,7 +171,7 @@ class FeatureEncoder:
         """
         features = graph.features
         if self.matrix_width is not None and not self.is_structure_only:
-            features = _checked_matrix(graph, self.matrix_width, entire)
+            features = checked_matrix(graph, self.matrix_width, entire)
             if not self.blocks:
                 return features
             if self.blocks[0].names == [_MATRIX]:
@@ -187,7 +185,7 @@ class FeatureEncoder:
                 f"The model was fitted on the columns {self.column_names[:20]}, "
                 "but this graph has no node table. Give one (--nodes)."
             )
-        given = _as_table(features if self.column_names else None)
+        given = as_table(features if self.column_names else None)
         present, blank = set(map(column_key, given.columns)), np.full(graph.node_count, np.nan)
         columns = {
             name: given[name] if entire or column_key(name) in present else blank
@@ -266,48 +264,8 @@ def _is_single(block: Block) -> bool:
     return block.role in ("number", "category")
 
 
-def _checked_matrix(graph: Graph, width: int, entire: bool) -> Matrix:
-    features = graph.features
-    if features is None and not entire:
-        return sp.csr_array((graph.node_count, width), dtype=np.float32)
-    if features is None or isinstance(features, Table) or features.shape[1] != width:
-        got = (
-            "none" if features is None else f"a {type(features).__name__} of shape {features.shape}"
-        )
-        raise InputError(
-            f"The model was fitted on a feature matrix of {width:,} columns, "
-            f"but this graph has {got}."
-        )
-    return features
-
-
 def _some(names: list[str]) -> str:
     return ", ".join(names) if len(names) <= 8 else f"{names[0]} and {len(names) - 1:,} more"
-
-
-def _as_table(features: Features) -> Table:
-    if features is None or isinstance(features, Table):
-        return features or Table({})
-    matrix = map_lazily(as_dense, features)
-    places = range(features.shape[1])
-    return Table({f"column {p}": map_lazily(itemgetter((slice(None), p)), matrix) for p in places})
-
-
-def _rows_differ(sample: Matrix) -> bool:
-    """Whether the rows differ, in more than columns that one node has to itself."""
-    if is_mostly_zero(sample):
-        columns = sample.nonzero()[1]
-        if np.unique(columns, return_counts=True)[1].max(initial=0) < FEWEST_HOLDERS:
-            return False
-    elif np.count_nonzero(is_filled(sample)) < FEWEST_FOR_A_MEAN:
-        return False
-    if isinstance(sample, np.ndarray):
-        return bool(np.any(np.fmax.reduce(sample) > np.fmin.reduce(sample)))
-    lengths = np.diff(sample.indptr)
-    if lengths.min() < lengths.max():
-        return True
-    rows = (part.reshape(len(lengths), lengths[0]) for part in (sample.indices, sample.data))
-    return any(np.any(part != part[0]) for part in rows)
 
 
 def _balance(rows: Matrix, rng: np.random.Generator) -> float:

@@ -8,7 +8,7 @@ from sklearn.base import clone
 from nodebits.codes.embedding import Embedding
 from nodebits.errors import InputError
 from nodebits.graph.core import Graph
-from nodebits.graph.labels import known_classes, mark_unlabelled
+from nodebits.graph.labels import known_classes, labels_by_id, mark_unlabelled
 from nodebits.models.base import as_graph
 from nodebits.runtime import progress
 from nodebits.runtime.blocks import sample_rows
@@ -40,7 +40,9 @@ def best_settings(model: Any, graph: Graph, y: Any) -> tuple[dict[str, Any], str
     """The candidate with the least loss, if it beats the model as it is by a standard error."""
     if not hasattr(model, "candidates"):
         raise InputError(f"{type(model).__name__} has no settings to tune.")
-    rows, _, targets = known_classes(mark_unlabelled(y, graph.node_count), graph.node_count)
+    rows, _, targets = known_classes(
+        mark_unlabelled(labels_by_id(y, graph.ids), graph.node_count), graph.node_count
+    )
     kept = sample_rows(len(rows), _MOST_LABELS, np.random.default_rng(0))
     candidates: list[dict[str, Any]] = [{}, *model.candidates()]
     losses = []

@@ -18,7 +18,7 @@ _HUB_FROM, _HUB_SPAN = 3, 4  # a hub starts at 3 times the usual degree, and is 
 
 
 class Channels(NamedTuple):
-    """What a code is made from, with a row for each node."""
+    """What a code is made from, with a row for each node. Diffusion gives the fine and coarse."""
 
     smoothed: np.ndarray
     """Attributes. The last column for each direction of the edges is 127 times their coverage."""

@@ -9,6 +9,7 @@ from nodebits.features.evidence import Evidence
 from nodebits.features.propagation import HopMix
 
 _USUAL_NODES = 10_000
+_USUAL_MEASURE = 0.3  # of richness and of coherence
 _LEAST_RICHNESS = 0.01  # keeps the ratios finite for attributes that are all noise
 _MOST_SMOOTHING = 0.97
 _LEAST_SHARE = 0.02  # neither links nor attributes are ever left out
@@ -21,7 +22,22 @@ _FEWEST_COARSE_HOPS, _MOST_COARSE_HOPS = 2, 32
 
 
 @dataclass(frozen=True)
+class Measurements:
+    evidence: Evidence
+    """About the attributes."""
+    coherence: float
+    """How well the other edges predict a hidden one: 0 in a random graph, 0.5 in clear groups."""
+    persistence: float
+    """How slowly walks spread: 0.7 where a few hops reach everywhere, near 1 in a grid."""
+    nodes: int
+    degree: float
+    kinds: int
+
+
+@dataclass(frozen=True)
 class Rules:
+    """The constants that were searched for. Each is explained by the one method that uses it."""
+
     # Smoothing the attributes.
     least_smoothing_odds: float = 0.3
     smoothing_odds: float = 2.8
@@ -54,25 +70,23 @@ class Rules:
     most_settled: float = 0.8
     settled_nodes: float = 20_000.0
 
-    def smoothing(self, evidence: Evidence, coherence: float, degree: float) -> float:
+    def smoothing(self, found: Measurements) -> float:
         """The share of a node's attributes that comes from other nodes.
 
         As in a Wiener filter, its odds rise with how well other nodes predict the attributes, and
         fall with how much a node's own say. For pure noise, coherent links are trusted instead.
         """
-        agreement = _neighbourhood_agreement(evidence, degree)
-        support = agreement / (1 + agreement) + _LEAST_RICHNESS * 5 * coherence**2
-        richness = (evidence.richness + _LEAST_RICHNESS) / 0.3
+        agreement = _neighbourhood_agreement(found)
+        support = agreement / (1 + agreement) + _LEAST_RICHNESS * 5 * found.coherence**2
+        richness = (found.evidence.richness + _LEAST_RICHNESS) / _USUAL_MEASURE
         odds = self.smoothing_odds * support / richness**self.smoothing_richness_power
-        odds += self.least_smoothing_odds + _conflict(evidence, coherence, degree)
+        odds += self.least_smoothing_odds + _conflict(found)
         return min(odds / (1 + odds), _MOST_SMOOTHING)
 
-    def mix(
-        self, smoothing: float, evidence: Evidence, persistence: float, usual_weight: float
-    ) -> HopMix:
+    def mix(self, smoothing: float, found: Measurements, usual_weight: float) -> HopMix:
         """Where neighbours differ but theirs agree, odd hops would cancel a node's attributes."""
-        odd = odd_hop_weight(evidence)
-        count = round(self.smoothing_reach / max(1 - persistence, 1e-3) ** 0.6)
+        odd = odd_hop_weight(found.evidence)
+        count = round(self.smoothing_reach / max(1 - found.persistence, 1e-3) ** 0.6)
         hops = np.arange(1, np.clip(count, _FEWEST_HOPS, _MOST_HOPS) + 1)
         weights = (self.hop_decay * smoothing**0.5) ** hops * np.where(hops % 2, odd, 1)
         weights *= smoothing / max(weights.sum(), 1e-30)
@@ -84,15 +98,13 @@ class Rules:
         growth = (nodes / _USUAL_NODES) ** self.rank_growth
         return max(round(self.rank_per_root_bit * dimensions**0.5 * growth), 1)
 
-    def link_share(
-        self, evidence: Evidence, coherence: float, degree: float, nodes: int, kinds: int
-    ) -> float:
+    def link_share(self, found: Measurements) -> float:
         """Links count more where they predict each other, and attributes where they are rich."""
-        odds = self.link_odds * (nodes / _USUAL_NODES) ** self.link_growth
-        odds *= (coherence / 0.3) ** self.link_coherence_power
-        odds /= (evidence.richness + _LEAST_RICHNESS) ** self.link_richness_power
-        odds += _conflict(evidence, coherence, degree)
-        least = _LEAST_SHARE_OF_KEYS if kinds > 2 else _LEAST_SHARE
+        odds = self.link_odds * (found.nodes / _USUAL_NODES) ** self.link_growth
+        odds *= (found.coherence / _USUAL_MEASURE) ** self.link_coherence_power
+        odds /= (found.evidence.richness + _LEAST_RICHNESS) ** self.link_richness_power
+        odds += _conflict(found)
+        least = _LEAST_SHARE_OF_KEYS if found.kinds > 2 else _LEAST_SHARE
         return float(np.clip(odds / (1 + odds), least, 1 - _LEAST_SHARE))
 
     def hub_likeness(self, nodes: int) -> float:
@@ -127,18 +139,18 @@ class Rules:
         return int(dimensions * min(self.most_settled, 0.9) * smallness * (1 if is_rich else 0.4))
 
 
-def _neighbourhood_agreement(evidence: Evidence, degree: float) -> float:
+def _neighbourhood_agreement(found: Measurements) -> float:
     """A mean over many neighbours has less noise than one of them."""
-    return max(evidence.agreement, evidence.second_agreement) * degree**0.5
+    return max(found.evidence.agreement, found.evidence.second_agreement) * found.degree**0.5
 
 
-def _conflict(evidence: Evidence, coherence: float, degree: float) -> float:
+def _conflict(found: Measurements) -> float:
     """Odds for links that clearly form groups which the attributes, however rich, know nothing of.
 
     They are near 0 if linked nodes agree at all, or if hidden edges are hard to predict.
     """
-    clarity = 1 / (1 + (_CLEAR_COHERENCE / max(coherence, 0.01)) ** 8)
-    unrelatedness = np.exp(-((_neighbourhood_agreement(evidence, degree) / _SOME_AGREEMENT) ** 2))
+    clarity = 1 / (1 + (_CLEAR_COHERENCE / max(found.coherence, 0.01)) ** 8)
+    unrelatedness = np.exp(-((_neighbourhood_agreement(found) / _SOME_AGREEMENT) ** 2))
     return float(_CONFLICT_ODDS * clarity * unrelatedness)
 
 

@@ -17,7 +17,7 @@ from nodebits.kernels.byte_hop import WIDTHS
 from nodebits.models.inductive import Fitted, Settings
 from nodebits.models.similarity.blend import LINK_COLUMNS, Blend, Channels
 from nodebits.models.similarity.hyperplanes import Hyperplanes, predictive_directions
-from nodebits.models.similarity.rules import Rules, odd_hop_weight
+from nodebits.models.similarity.rules import Measurements, Rules, odd_hop_weight
 from nodebits.models.similarity.similarity_encoder import SimilarityEncoder, smooth
 from nodebits.models.similarity.summary import summarise
 from nodebits.runtime import progress
@@ -55,70 +55,87 @@ class SimilarityRecipe:
         return min(width for width in WIDTHS if width >= wanted) if own_width else 0
 
     def fit(self, graph: Graph, rng: np.random.Generator) -> Fitted:
-        rules, nodes, kinds = self.rules, graph.node_count, KindNumbers.fit(graph)
-        numbers, adjacency = kinds.of(graph), graph.undirected()
+        rules, kinds, adjacency = self.rules, KindNumbers.fit(graph), graph.undirected()
+        numbers = kinds.of(graph)
         sample = NeighbourSample.draw(adjacency, numbers, _walk_count(graph), rng)
         with progress.stage("Fitting features"):
             attributes, evidence = Attributes.fit(graph, kinds, sample, rng)
         own, width = attributes.of(graph, numbers), self._smoothed_width(attributes.width)
 
-        diffusion = Diffusion(int(rng.integers(2**32)), rules.laziness, rules.fine_hops)
-        keyed = Keyed.of(adjacency, graph.ids, diffusion.seed)
-        fine = diffusion.fine(keyed)
-        diffusion, fine = diffusion.further(
-            keyed, fine, rules.further_hops(keyed.variety(fine), nodes)
+        keyed = Keyed.of(adjacency, graph.ids, seed := int(rng.integers(2**32)))
+        diffusion, fine = self._fine_scale(keyed, seed)
+        found = Measurements(
+            evidence=evidence,
+            coherence=diffusion.coherence(keyed, sample) if width else 0.0,
+            persistence=diffusion.persistence(fine, sample),
+            nodes=graph.node_count,
+            degree=adjacency.nnz / graph.node_count,
+            kinds=len(kinds.names),
         )
-        persistence = diffusion.persistence(fine, sample)
-        diffusion = rules.with_reach(diffusion, persistence)
-        coherence = diffusion.coherence(keyed, sample) if width else 0.0
-        smoothing, degree = self.smoothing, adjacency.nnz / nodes
-        if smoothing is None:
-            smoothing = rules.smoothing(evidence, coherence, degree)
-        mix = rules.mix(smoothing, evidence, persistence, sample.usual_weight)
-        smoothed, messages = smooth(mix, graph, own, width)
+        diffusion = rules.with_reach(diffusion, found.persistence)
+        coarse = diffusion.coarse(keyed, fine)
+        diffusion = diffusion.with_bearings(keyed, coarse)
 
-        channels = Channels.of(graph, numbers, smoothed, fine, diffusion.coarse(keyed, fine))
-        diffusion, degrees = diffusion.with_bearings(keyed, channels.coarse), channels.degrees
+        smoothing = rules.smoothing(found) if self.smoothing is None else self.smoothing
+        mix = rules.mix(smoothing, found, sample.usual_weight)
+        smoothed, messages = smooth(mix, graph, own, width)
+        channels = Channels.of(graph, numbers, smoothed, fine, coarse)
 
         with progress.stage("Placing hyperplanes"):
-            link_share = (
-                rules.link_share(evidence, coherence, degree, nodes, len(kinds.names))
-                if width
-                else 1.0
-            )
-            blend = Blend(
-                link_share=link_share,
-                coarse_part=rules.coarse_part(diffusion.coarse_hops, link_share),
-                hub_length=rules.hub_length,
-                hub_likeness=rules.hub_likeness(nodes),
-                usual_degrees=kinds.means(degrees[degrees > 0], numbers[degrees > 0]).clip(1),
-                centre=np.zeros(0, np.float32),
-                directions=1 + graph.directed,
-            )
+            link_share = rules.link_share(found) if width else 1.0
+            blend = self._blend(graph, channels, kinds, link_share, diffusion.coarse_hops)
             rows, basis = sample.nodes, np.zeros((0, 0))
             some = channels.at(rows)
             if width:
                 is_own_target = odd_hop_weight(evidence) < 0.5 or not smoothing
                 nearby = some.smoothed if is_own_target else mix.hop_at(graph, rows, smoothed)
                 blend, centred = _centred(blend, some.smoothed, nearby)
-                basis = predictive_directions(*centred, _noise(own[rows]), self._rank(nodes), rules)
+                rank = self._rank(found.nodes)
+                basis = predictive_directions(*centred, _noise(own[rows]), rank, rules)
             is_rich = bool(width) and not attributes.features.has_single_columns
-            settled = rules.settled_bits(self.dimensions, nodes, is_rich) if self.binary else None
+            settled = rules.settled_bits(self.dimensions, found.nodes, is_rich)
             planes = self._planes(blend, basis, some, kinds, settled, rng)
         encoder = SimilarityEncoder(
             kinds, attributes, width, mix, diffusion, blend, planes, graph.directed
         )
         encoded = encoder.encoded(channels, own, messages)
         choices = vars(evidence) | {
-            "coherence": coherence,
-            "persistence": persistence,
+            "coherence": found.coherence,
+            "persistence": found.persistence,
             "smoothing": smoothing,
             "hop_weights": mix.weights.tolist(),
             "rank": basis.shape[1],
-            "link_share": blend.link_share,
+            "link_share": link_share,
             "coarse_hops": diffusion.coarse_hops,
         }
         return Fitted(encoder, encoded, summarise(encoder, some, evidence, encoded.blank), choices)
+
+    def _fine_scale(self, keyed: Keyed, seed: int) -> tuple[Diffusion, np.ndarray]:
+        diffusion = Diffusion(seed, self.rules.laziness, self.rules.fine_hops)
+        fine = diffusion.fine(keyed)
+        hops = self.rules.further_hops(keyed.variety(fine), len(keyed.keys))
+        return diffusion.further(keyed, fine, hops)
+
+    def _blend(
+        self,
+        graph: Graph,
+        channels: Channels,
+        kinds: KindNumbers,
+        link_share: float,
+        coarse_hops: int,
+    ) -> Blend:
+        """With no centre for the attributes yet."""
+        is_linked = channels.degrees > 0
+        usual_degrees = kinds.means(channels.degrees[is_linked], channels.kinds[is_linked])
+        return Blend(
+            link_share=link_share,
+            coarse_part=self.rules.coarse_part(coarse_hops, link_share),
+            hub_length=self.rules.hub_length,
+            hub_likeness=self.rules.hub_likeness(graph.node_count),
+            usual_degrees=usual_degrees.clip(1),
+            centre=np.zeros(0, np.float32),
+            directions=1 + graph.directed,
+        )
 
     def _planes(
         self,
@@ -126,15 +143,15 @@ class SimilarityRecipe:
         basis: np.ndarray,
         some: Channels,
         kinds: KindNumbers,
-        settled: int | None,
+        settled: int,
         rng: np.random.Generator,
     ) -> Hyperplanes:
         some = some.at(rng.permutation(len(some.kinds))[:_PLANE_ROWS])
         rows = blend.rows(*some)
         kept = rows.any(axis=1) | ~rows.any()
-        weighting = block_diag(basis, np.eye(LINK_COLUMNS))
+        weighting, bits = block_diag(basis, np.eye(LINK_COLUMNS)), settled if self.binary else None
         return Hyperplanes.fit(
-            rows[kept], weighting, kinds, some.kinds[kept], self.dimensions, settled, rng
+            rows[kept], weighting, kinds, some.kinds[kept], self.dimensions, bits, rng
         )
 
     def _rank(self, nodes: int) -> int:
