@@ -133,8 +133,8 @@ def measured(command):
     return time.perf_counter() - start, peak * 1024 / 1e6
 
 
-def micro_f1(codes, labels, share=0.1, repeats=10):
-    return 100 * nb.evaluation.classification(codes, labels, share, repeats).mean("micro_f1")
+def micro_f1(codes, labels, share=0.1, repeats=10, seed=0):
+    return 100 * nb.evaluation.classification(codes, labels, share, repeats, seed).mean("micro_f1")
 
 
 def header(*titles):

@@ -24,18 +24,20 @@ def with_mean(names, measure):
     row("mean", *(f"{mean:.2f}" for mean in np.mean(rows, axis=0)))
 
 
-def both_scores(model, graph, rows=None):
+def both_scores(model, graph, rows=None, seed=0):
     """Micro-F1 is over five splits, or over two of at most 25,000 nodes in a large graph."""
     codes = model.fit_transform(graph)
     rows = labelled_rows(graph.labels) if rows is None else rows
     some = np.sort(np.random.default_rng(0).permutation(rows)[:25_000])
-    f1 = micro_f1(codes.take(some), graph.labels[some], repeats=2 if len(some) > 10_000 else 5)
+    f1 = micro_f1(
+        codes.take(some), graph.labels[some], repeats=2 if len(some) > 10_000 else 5, seed=seed
+    )
     return precision(codes.take(rows), graph.labels[rows], 1), f1
 
 
-def beside_edges_alone(graph, rows=None):
+def beside_edges_alone(graph, rows=None, seed=0):
     graphs = graph, graph.replace(features=None)
-    return [score for each in graphs for score in both_scores(nb.Embedder(), each, rows)]
+    return [score for each in graphs for score in both_scores(nb.Embedder(), each, rows, seed)]
 
 
 def similarity():
@@ -175,7 +177,9 @@ def held_out():
     for name in ("dblp", "polblogs", "texas", "tolokers", "minesweeper"):
         graph = load(name)
         rows = labelled_rows(graph.labels)
-        row(name, *beside_edges_alone(graph, rows[np.diff(graph.adjacency.indptr)[rows] > 0]))
+        linked = rows[np.diff(graph.adjacency.indptr)[rows] > 0]
+        # With seed 0, Minesweeper's first training set holds nothing but mines.
+        row(name, *beside_edges_alone(graph, linked, seed=1))
 
 
 if __name__ == "__main__":
