@@ -58,9 +58,15 @@ def test_a_foreign_key_is_found_by_its_text():
     }
 
 
+def test_a_copy_of_the_key_is_no_foreign_key():
+    nodes = {"id": list("abc"), "label": list("abc")}
+    graph = read(nodes=nodes, edges={"in": ["a", "b"], "out": ["b", "z"]})
+    assert edges_by_relation(graph) == {"edges": {("a", "b"), ("b", "z")}}
+
+
 def test_empty_keys_give_no_edge_and_dangling_ones_are_counted(write, tmp_path):
     write("t/teams.csv", "team_id;name\n1;Reds\n2;Blues\n1;Reds\n")
-    write("t/kits.csv", "id,team_id\n1,1.0\n2,\n3,NULL\n4,9.0\n5,2.0\n")
+    write("t/kits.csv", "id,team_id\n1,1.0\n2,\n3,NULL\n4,9.0\n5,2.0\nTotal,12\n")
     graph = nb.read_graph(tmp_path / "t")
     assert edges_by_relation(graph) == {"kits_team": {("kits:1", "teams:1"), ("kits:5", "teams:2")}}
     assert graph.notes[:2] == ["Kinds: kits 5, teams 2.", "Relations: kits_team (kits to teams) 2."]

@@ -96,7 +96,7 @@ def _designed(
             raise InputError(f'{path} does not say where the tables are. Add source = "...".')
     with open_store(source, nodes, options, _known_ends(schema)) as found:
         if schema is None:
-            with progress.stage("Reading tables"):
+            with progress.stage("Reading tables and finding keys"):
                 schema = discover(found)
         tables = _named_tables(schema, found, options, source_title(source))
         yield source, with_options(schema, tables, options), tables

@@ -4,7 +4,13 @@ import re
 from dataclasses import replace
 
 from nodebits.errors import InputError
-from nodebits.io.reading.column_names import LABEL_NAMES, kinds_of_ends, plain, stem, usual_ends
+from nodebits.io.reading.column_names import (
+    LABEL_NAMES,
+    kinds_of_ends,
+    may_be_two_kinds,
+    plain,
+    stem,
+)
 from nodebits.io.reading.inference.further_columns import (
     MOST_SUMMARISED,
     are_numbers,
@@ -136,7 +142,8 @@ class _Design:
         if table.key and not naming.sounds_like_relation(table.name, []) and not table.holds_edges:
             return keys
         kinds = [re.sub(r"\d+$|_[a-z]$", "", naming.kind_name(stem(name))) for name in columns]
-        is_one_kind = not table.has_header or (usual_ends(columns) and not kinds_of_ends(*columns))
+        is_general = columns == end_columns(table) and not may_be_two_kinds(*columns)
+        is_one_kind = is_general and not kinds_of_ends(*columns)
         if is_one_kind:
             shared = kinds[0] if kinds[0] in ("user", "person") else _ANY_KIND
             kinds = [keys[0].table if keys else shared] * 2
@@ -162,9 +169,7 @@ def _only_joins(table: SourceTable, keys: list[ForeignKey]) -> bool:
 def _is_quantity(table: SourceTable, place: int) -> bool:
     if table.types[place] != "VARCHAR":
         return _QUANTITY_TYPE.fullmatch(table.types[place]) is not None
-    query = f"SELECT {table.as_written(place)} FROM {table.view} LIMIT 200"
-    head = [cell for (cell,) in table.database.run(query).fetchall()]
-    return are_numbers(head, table.names[place], table.spelling)
+    return are_numbers(table.first_texts(place), table.names[place], table.spelling)
 
 
 def _is_label(table: SourceTable, name: str) -> bool:

@@ -50,6 +50,9 @@ def infer_keys(tables: list[SourceTable]) -> Findings:
 def end_columns(table: SourceTable) -> list[str]:
     """The two columns that are named as an edge's ends, if the table has such."""
     places = usual_ends(table.names) if table.has_header else (0, 1)
+    if places is None and {"edges", "edgelist"} & set(naming.words(table.name)):
+        first = int(naming.compact(table.names[0]) in ("id", "edgeid"))
+        places = first, first + 1
     return [table.names[place] for place in places or () if place < len(table.names)]
 
 
@@ -110,9 +113,13 @@ class _Column:
             fitting = [table for table in by_name if self.share_in(table) >= least]
             doubtful = by_name if is_end or naming.is_named_as_id(self.name) else []
             return fitting or doubtful, len(fitting) == 1
-        if only_plain or is_own_key or not self.sample:
-            return [], False
+        return ([], False) if only_plain or is_own_key else self._parents_by_value(tables)
+
+    def _parents_by_value(self, tables: list[SourceTable]) -> tuple[list[SourceTable], bool]:
         roles = naming.role_tables(self.name, self.table.name, [table.name for table in tables])
+        is_suggested = roles or naming.is_pointer(self.name) or self.name in end_columns(self.table)
+        if not (is_suggested or self._may_hold_words()) or not self.sample:
+            return [], False
         fitting = self._fitting([table for table in tables if table.name in roles], _NEARLY_ALL)
         if fitting:
             return fitting, len(fitting) == 1
@@ -125,11 +132,27 @@ class _Column:
             return fitting, len(fitting) == 1
         if texts >= (1 if naming.is_named_as_id(self.name) else _FEWEST_TEXTS):
             fitting = self._fitting(tables, _NEARLY_ALL)
+            fitting = [table for table in fitting if table is not self.table or not self._is_copy()]
             return fitting, len(fitting) == 1
         if naming.is_pointer(self.name):  # small numbers fit many tables by chance
             fitting = self._fitting(tables, _NEARLY_ALL)
             return fitting, len(fitting) == 1 and len(tables) <= 2
         return [], False
+
+    def _may_hold_words(self) -> bool:
+        place = self.table.place(self.name)
+        if self.table.types[place] != "VARCHAR":
+            return self.table.types[place] in ("UUID", "BLOB")
+        head = self.table.first_texts(place)
+        return not head or not all(map(looks_numeric, head))
+
+    def _is_copy(self) -> bool:
+        """Whether it mostly repeats its row's own key, as a label may."""
+        table = self.table
+        is_same = f"{table.key_text(self.name)} = {table.id_text(table.key)}"
+        return (
+            2 * table.value(f"SELECT count(*) FROM {table.view} WHERE {is_same}") > table.row_count
+        )
 
     def _is_end(self) -> bool:
         """False of userId beside movieId: those names say themselves what they are."""
@@ -163,6 +186,8 @@ class _Column:
         has_numbers = "INT" in parent.types[parent.place(parent.key[0])]
         if has_numbers and not any(value.lstrip("-").isdecimal() for value in self.sample):
             return 0.0
+        if parent.row_count <= _HEAD_ROWS:
+            return len(parent.key_values.intersection(self.sample)) / len(self.sample)
         key = parent.id_text(parent.key)
         query = (
             f"SELECT count(DISTINCT {key}) FROM {parent.view} WHERE {key} IN (SELECT unnest($ids))"

@@ -23,6 +23,7 @@ from nodebits.io.reading.relational.stores.table_files import (
     piece_tables,
 )
 from nodebits.io.sql import Database, open_database
+from nodebits.runtime import progress
 
 
 def source_title(source: object) -> str:
@@ -62,7 +63,8 @@ def open_store(
             is_list = listed is source  # and not an archive or a workbook
             pieces += [piece for given in listed for piece in _pieces(given, "edges", is_list)]
         is_folder = path is not None and (path.is_dir() or path.suffix.lower() == ".zip")
-        tables += _file_tables(database, pieces, is_folder, options, known)
+        with progress.stage("Reading tables"):
+            tables += _file_tables(database, pieces, is_folder, options, known)
         if not tables:
             raise InputError(f"{where} has no tables.")
         yield sorted(tables, key=lambda table: table.name.casefold())

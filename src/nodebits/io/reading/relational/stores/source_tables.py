@@ -18,7 +18,7 @@ from nodebits.io.sql import Database
 
 EMPTY_WORDS = "('NULL', '\\N')"
 """How databases write an empty cell into a text file."""
-_HEAD_ROWS = 200
+_HEAD_ROWS, _HEAD_LETTERS = 200, 200
 _NUMBER = r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?"
 _WHOLE_NUMBER = r"-?(0|[1-9]\d*)"
 _HEXADECIMAL = r"(0x|\\x)[0-9a-fA-F]{80}[0-9a-fA-F]*"
@@ -76,6 +76,12 @@ class SourceTable:
     def row_count(self) -> int:
         return self.value(f"SELECT count(*) FROM {self.view}")
 
+    @cached_property
+    def key_values(self) -> set[str]:
+        """Ask once the key is known, and only of a small table."""
+        query = f"SELECT {self.id_text(self.key)} FROM {self.view}"
+        return {key for (key,) in self.database.run(query).fetchall()}
+
     def value(self, query: str) -> int:
         return self.database.run(query).fetchall()[0][0]
 
@@ -123,15 +129,26 @@ class SourceTable:
             return f"({text})::TIMESTAMP"
         return text
 
+    @cached_property
+    def _head(self) -> list[tuple[str | None, ...]]:
+        cells = (
+            f"left({self.as_written(place)}, {_HEAD_LETTERS})" if kind == "VARCHAR" else "NULL"
+            for place, kind in enumerate(self.types)
+        )
+        query = f"SELECT {', '.join(cells)} FROM {self.view} LIMIT {_HEAD_ROWS}"
+        return self.database.run(query).fetchall()
+
+    def first_texts(self, place: int) -> list[str]:
+        """The filled cells among the first rows of a column of text."""
+        return [cell for row in self._head if (cell := row[place]) is not None]
+
     def _all_match(self, place: int, pattern: str, also: str = "true") -> bool:
         """Whether a column of text has a filled cell, and all of those fit."""
         if self.types[place] == "VARCHAR" and (place, pattern) not in self._checked:
-            filled = f"SELECT c{place} FROM {self.view} WHERE {self.as_written(place)} IS NOT NULL"
-            fit = f"SELECT bool_and(regexp_full_match(c{place}, '{pattern}') AND {also})"
-            self._checked[place, pattern] = all(
-                self.value(f"{fit} FROM ({filled} {limit})")
-                for limit in (f"LIMIT {_HEAD_ROWS}", "")
-            )
+            query = f"""SELECT bool_and(regexp_full_match(c{place}, '{pattern}') AND {also})
+                FROM {self.view} WHERE {self.as_written(place)} IS NOT NULL"""
+            may_fit = all(re.fullmatch(pattern, cell) for cell in self.first_texts(place))
+            self._checked[place, pattern] = may_fit and bool(self.value(query))
         return self._checked.get((place, pattern), False)
 
 

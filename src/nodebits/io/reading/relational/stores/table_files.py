@@ -31,6 +31,7 @@ from nodebits.io.sql import Database
 _HEADER_FILE = re.compile(r"(.+?)[-_. ]?headers?", re.IGNORECASE)
 _PART_NUMBER = re.compile(r"[-_. ]*((part|chunk|batch)[-_. ]*)?\d[\w.-]*$", re.IGNORECASE)
 _HEADER_BYTES = 2**20
+_TOTALS = ("total", "totals", "grand total", "sum")
 _OWN_KEYS = ("id", "key", "code")
 
 
@@ -139,8 +140,23 @@ def _copied(raw: RawTable, places: list[int], database: Database) -> Path:
         )
     path = Path(tempfile.mkdtemp(dir=database.folder), "rows.parquet")
     cells = ", ".join(f"c{place}" for place in places)
-    raw.database.run(f"COPY (SELECT {cells} FROM data) TO $path (FORMAT parquet)", path=str(path))
+    query = f"SELECT {cells} FROM data {_without_totals(raw, places[0])}"
+    raw.database.run(f"COPY ({query}) TO $path (FORMAT parquet)", path=str(path))
     return path
+
+
+def _without_totals(raw: RawTable, place: int) -> str:
+    """SQL that skips the one row that starts with "Total" where all others start with a number."""
+    if raw.types[place] != "VARCHAR":
+        return ""
+    is_number = f"c{place} IS NULL OR TRY_CAST(c{place} AS DOUBLE) IS NOT NULL"
+    found = raw.database.run(
+        f"SELECT c{place} FROM data WHERE NOT ({is_number}) LIMIT 2"
+    ).fetchall()
+    if len(found) != 1 or found[0][0].strip().casefold() not in _TOTALS:
+        return ""
+    raw.notes.append(f"Skipped the row {found[0][0]!r} of {raw.where}.")
+    return f"WHERE {is_number}"
 
 
 def joined_parts(tables: list[SourceTable], by_name: bool = False) -> list[SourceTable]:
