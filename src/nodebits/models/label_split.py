@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from nodebits.errors import InputError, check_choice
 from nodebits.graph.core import Graph
 from nodebits.graph.ids import IdIndex, as_text, distinct_values, is_blank
-from nodebits.graph.labels import as_labels, labelled_rows, mark_unlabelled
+from nodebits.graph.labels import as_labels, labelled_rows, labels_by_id, mark_unlabelled
 from nodebits.graph.table import Table, find_column, is_number, is_text
 from nodebits.runtime.aliases import Ids
 
@@ -72,6 +72,7 @@ def _given_labels(graph: Graph, y: ArrayLike | None) -> np.ndarray:
                 "This needs labels. Name their column with --label when reading the graph."
             )
         return graph.labels
+    y = labels_by_id(y, graph.ids)
     count = np.shape(y)[0] if np.ndim(y) else 0
     if count == graph.node_count:
         labels = as_labels(y, count)
