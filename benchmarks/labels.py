@@ -27,8 +27,9 @@ RARE = ["tolokers", "minesweeper", "bitcoin_otc"]
 TOPICS = ["noun.animal", "noun.food", "noun.body", "verb.communication", "noun.location"]
 SEEDS = (100, 101, 102)
 OLD_CLASSIFY = """
-import pickle, sys, nodebits as nb
+import pickle, sys, nodebits as nb, nodebits.table
 from nodebits.classify import classify
+sys.modules["nodebits.graph.table"] = nodebits.table
 fields, labels = pickle.load(sys.stdin.buffer)
 codes = nb.Embedder().fit_transform(nb.Graph.unchecked(**fields))
 pickle.dump([classify(codes, known).labels for known in labels], sys.stdout.buffer)
@@ -107,7 +108,8 @@ def few_labels(names=(*TEN, "dblp", "ppi", "texas", "polblogs", *RARE)):
     for name in names:
         graph = labelled(name)[0] if name in RARE else load(name)
         rows = labelled_rows(graph.labels)
-        shuffles = (np.random.default_rng(seed).permutation(rows) for seed in SEEDS)
+        seeds = SEEDS if len(rows) < 50_000 else SEEDS[:1]
+        shuffles = (np.random.default_rng(seed).permutation(rows) for seed in seeds)
         splits, results = [np.split(order, [len(rows) // 10]) for order in shuffles], []
         for train, test in splits:
             known, truth = only(graph, train), graph.labels[test]

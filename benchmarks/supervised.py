@@ -2,9 +2,11 @@
 
 import subprocess
 import sys
+from functools import partial
+from unittest import mock
 
 import numpy as np
-from common import header, load, row, run
+from common import header, load, row, run, timed
 
 import nodebits as nb
 from nodebits.evaluation.metrics import f1_scores, svm_predictions, unit_columns
@@ -18,6 +20,18 @@ start = time.perf_counter()
 model = nb.HierarchicalClassifier(epochs=1).fit(graph)
 peak = next(line for line in open("/proc/self/status") if line.startswith("VmHWM"))
 print(time.perf_counter() - start, int(peak.split()[1]) / 1e6, 100 * model.history_[0]["micro_f1"])
+"""
+
+
+TOGETHER = """
+import sys, time, nodebits as nb
+graph = nb.datasets.planted(4000)
+nb.HierarchicalClassifier(epochs=1).fit(nb.datasets.planted(200, groups=2))
+print("ready", flush=True)
+sys.stdin.readline()
+start = time.perf_counter()
+nb.HierarchicalClassifier(epochs=5).fit(graph)
+print(time.perf_counter() - start)
 """
 
 
@@ -95,11 +109,36 @@ def bound():
         right, whole = (
             m.sum(axis=1).reshape(-1, 4).sum(axis=0) for m in (bounded * (exact > 0), bounded)
         )
-        scores, usual = [], rings._EXACT_WORK
-        for rings._EXACT_WORK in (usual, 0):
-            scores.append(supervised_score(nb.HierarchicalClassifier(), name, 0))
-        rings._EXACT_WORK = usual
+        scores = []
+        for work in (2**40, 0):
+            with mock.patch.multiple(rings, _EXACT_WORK=work, _EXACT_WORK_A_NODE=0):
+                scores.append(supervised_score(nb.HierarchicalClassifier(), name, 0))
         row(name, *(100 * right / whole).astype(float), *scores)
+
+
+def speed():
+    header("20,000 planted nodes", "Seconds", "Micro-F1", "GraphSAGE's seconds", "Its micro-F1")
+    graph, methods = (
+        nb.datasets.planted(20_000),
+        (nb.HierarchicalClassifier, nb.baselines.GraphSAGE),
+    )
+    for method in methods:
+        method(epochs=1).fit(nb.datasets.planted(200, groups=2))
+    for title, settings in (("Until they stop", {}), ("3 epochs", {"epochs": 3})):
+        fits = [timed(partial(method(**settings).fit, graph), 1) for method in methods]
+        row(title, *(x for seconds, m in fits for x in (seconds, 100 * m.scores_["accuracy"])))
+
+
+def together():
+    header("Runs at once", "Seconds for 5 epochs of 4,000 nodes")
+    for count in (1, 2):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        runs = [subprocess.Popen([sys.executable, "-c", TOGETHER], **pipes) for _ in range(count)]
+        for process in runs:
+            process.stdout.readline()
+        for process in runs:
+            process.stdin.close()
+        row(count, max(float(process.stdout.read()) for process in runs))
 
 
 def scale():
@@ -112,4 +151,4 @@ def scale():
 
 
 if __name__ == "__main__":
-    run(accuracy, ppi, bound, scale)
+    run(accuracy, ppi, bound, speed, together, scale)

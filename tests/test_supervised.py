@@ -124,11 +124,26 @@ def test_many_labels_on_an_unseen_graph():
     assert np.mean(predicted == graph(2).labels) > 0.85
 
 
+def test_y_is_labels_and_a_rare_class_is_calibrated(dense_graph, monkeypatch):
+    noise = np.random.default_rng(0).standard_normal(1300)
+    is_rare = dense_graph.features[:, 0] + noise > 2.3
+    results, threads = [], torch.get_num_threads()
+    for count in "12":
+        monkeypatch.setenv("NODEBITS_THREADS", count)
+        model = nb.HierarchicalClassifier(2, hidden=32, epochs=2)
+        results.append(model.fit(dense_graph, is_rare).predict_proba(dense_graph))
+    assert model.classes_.tolist() == [False, True]
+    assert results[0][:, 1].mean() == pytest.approx(is_rare.mean(), rel=0.2)
+    assert np.array_equal(*results)
+    assert torch.get_num_threads() == threads
+
+
 def test_misuse_is_named(dense_graph):
     for settings, arguments, message in (
         ({}, (dense_graph.replace(labels=None),), "--label"),
         ({}, (dense_graph, None, [1, 2, 3], [3, 4]), "id 3 is in both"),
         ({}, (dense_graph, None, [10**6]), "No node has the id"),
+        ({}, (dense_graph, [1, 2, 3], [4, 5]), "write train=ids"),
         ({"aggregator": "max"}, (dense_graph,), "one of mean, gcn"),
         ({"device": "nowhere"}, (dense_graph,), "cannot use the device"),
     ):
