@@ -9,6 +9,7 @@ from numba import types
 from nodebits.kernels.compiler import inlined
 from nodebits.kernels.intrinsics import _address, _splat, intrinsic
 
+DRAWS = 16
 _FLOATS = ir.VectorType(ir.FloatType(), 64)
 _MANTISSA = 2**23
 
@@ -55,6 +56,37 @@ def positive_bits(typing: Any, values: Any, first: Any) -> Any:
         return builder.bitcast(builder.fcmp_ordered(">", floats, _FLOATS(None)), ir.IntType(64))
 
     return types.int64(values, types.int64), generate
+
+
+@intrinsic(prefer_literal=True)
+def draw_from_lanes(
+    typing: Any, shares: Any, count: Any, chance: Any, drawn: Any, totals: Any
+) -> Any:
+    """Deal a constant count of shares into DRAWS lanes, and draw one place from each by its share.
+
+    ``chance`` is uniform in [0, 1). ``totals`` receives each lane's sum.
+    """
+    floats, places = ir.VectorType(ir.FloatType(), DRAWS), ir.VectorType(ir.IntType(32), DRAWS)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        def start_of(argument: int, kind: Any) -> Any:
+            array = context.make_array(signature.args[argument])
+            data = array(context, builder, arguments[argument]).data
+            return builder.bitcast(data, kind.as_pointer())
+
+        sums = [floats(None)]
+        for row in range(count.literal_value // DRAWS):
+            place = builder.gep(start_of(0, floats), [ir.IntType(32)(row)])
+            sums.append(builder.fadd(sums[-1], builder.load(place, align=4)))
+        mark = builder.fmul(sums[-1], _splat(builder, arguments[2], DRAWS))
+        chosen = places(list(range(DRAWS)))
+        for running in sums[1:-1]:
+            later = builder.add(chosen, places([DRAWS] * DRAWS))
+            chosen = builder.select(builder.fcmp_ordered("<", running, mark), later, chosen)
+        builder.store(chosen, start_of(3, places), align=4)
+        builder.store(sums[-1], start_of(4, floats), align=4)
+
+    return types.void(shares, count, types.float32, drawn, totals), generate
 
 
 @inlined

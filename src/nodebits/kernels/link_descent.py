@@ -2,13 +2,20 @@
 
 import numpy as np
 
-from nodebits.kernels.bit_words import add_where_set, decay, decay_step, popcount, positive_bits
+from nodebits.kernels.bit_words import (
+    DRAWS,
+    add_where_set,
+    decay,
+    decay_step,
+    draw_from_lanes,
+    popcount,
+    positive_bits,
+)
 from nodebits.kernels.compiler import float_kernel, inlined
 from nodebits.kernels.randomness import next_state, seeded, uniform
 
 RIVALS = 512
 """How many random nodes a node is compared with in a step."""
-_DRAWS = 16  # how many of them are drawn, by their softmax shares, to push it away
 _SHARPNESS = np.float32(1.5)
 
 
@@ -36,21 +43,10 @@ def noisy_signs(vectors: np.ndarray, nodes: np.ndarray, noise: np.ndarray, seed:
     return words
 
 
-@inlined
-def _draw_rivals(shares: np.ndarray, chance: np.float32, drawn: np.ndarray) -> None:
-    """Draw one rival from each of ``_DRAWS`` interleaved groups, in proportion to its share.
-
-    ``shares`` is left holding running sums, whose last ``_DRAWS`` are the groups' totals.
-    """
-    for place in range(_DRAWS, RIVALS):
-        shares[place] += shares[place - _DRAWS]
-    totals = shares[RIVALS - _DRAWS :]
-    for group in range(_DRAWS):
-        drawn[group] = group
-    for first in range(0, RIVALS - _DRAWS, _DRAWS):
-        sums = shares[first : first + _DRAWS]
-        for group in range(_DRAWS):
-            drawn[group] += np.int32(_DRAWS * (sums[group] < totals[group] * chance))
+@float_kernel
+def _aligned(floats: np.ndarray) -> np.ndarray:
+    """From the first cache line on, since a sum that straddles two is several times slower."""
+    return floats[(-np.int64(floats.ctypes.data) & 63) >> 2 :]
 
 
 @float_kernel
@@ -72,11 +68,13 @@ def softmax_gradient(
 
     A rival at Hamming distance h has the share ``exp(-rate h)``. Rivals are a random run of
     ``pool_nodes[kind]``, whose codes are ``pool_words[kind]``, laid out as (word, place).
+    A few of them, drawn by their shares, stand for all.
     The gradient passes through the sign as if that had the slope ``1 / (1 + 1.5 z^2)^2``.
     """
     width, step = vectors.shape[1], decay_step(rate)
     distances, shares = np.empty(RIVALS, np.int32), np.empty(RIVALS, np.float32)
-    drawn, total = np.empty(_DRAWS, np.int32), np.empty(64 * words.shape[1], np.float32)
+    drawn, totals = np.empty(DRAWS, np.int32), np.empty(DRAWS, np.float32)
+    total = _aligned(np.empty(64 * words.shape[1] + 16, np.float32))[: 64 * words.shape[1]]
     for row in range(len(out)):
         node, kind, state = np.int32(nodes[row]), kinds[row], seeded(seed, nodes[row])
         first = int(uniform(state) * (pool_nodes.shape[1] - RIVALS))
@@ -88,16 +86,16 @@ def softmax_gradient(
         rivals = pool_nodes[kind, first : first + RIVALS]
         for place in range(RIVALS):
             shares[place] = decay(distances[place], step) * np.float32(rivals[place] != node)
-        _draw_rivals(shares, np.float32(uniform(next_state(state))), drawn)
+        draw_from_lanes(shares, RIVALS, np.float32(uniform(next_state(state))), drawn, totals)
 
         total[:], mass = 0, np.float32(0)
-        for entry in range(indptr[row], indptr[row + 1]):
-            mass += pulls[entry]
+        for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+            neighbour, pull = np.uint32(indices[entry]), pulls[entry]
+            mass += pull
             for word in range(words.shape[1]):
-                add_where_set(total, 64 * word, words[indices[entry], word], -pulls[entry])
-        totals = shares[RIVALS - _DRAWS :]
+                add_where_set(total, 64 * word, words[neighbour, word], -pull)
         per_share = mass / max(totals.sum(), np.float32(1e-25))
-        for group in range(_DRAWS):
+        for group in range(DRAWS):
             for word in range(words.shape[1]):
                 rival = pool_words[kind, word, first + drawn[group]]
                 add_where_set(total, 64 * word, rival, totals[group] * per_share)

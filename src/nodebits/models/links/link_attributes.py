@@ -17,7 +17,7 @@ from nodebits.runtime.rows import Rows
 from nodebits.runtime.saved_forms import saved_as
 
 _RANK = 128
-_DENSE_SKETCH, _SPARSE_SKETCH = 64, 256  # bits: related texts differ less from unrelated ones
+_DENSE_SKETCH, _SPARSE_SKETCH = 64, 512  # bits: related texts differ less from unrelated ones
 _RIDGE, _RIDGE_STEPS = 2.0, 16  # for rows of length 1
 
 

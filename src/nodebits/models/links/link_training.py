@@ -113,13 +113,13 @@ class Trainer:
                 words = gather_rows(map_rows(shake, first, self._nodes))
                 shared = Broadcast((words, *self._rivals(words), sharpness, self._seed()))
                 own = (first, self._nodes, kinds, self._sizes)
-                first = map_shards(_gradients, pulls, *own, shared)
+                second = map_shards(partial(_gradients, out=_spare(second)), pulls, *own, shared)
                 # S' = D S / D, and the last D changes no row's direction.
-                second = walk.hop(first, out=second)
-                first = walk.hop(second, added_share=0.5, out=first)
+                first = walk.hop(second, out=first)
                 second = walk.hop(first, added_share=0.5, out=second)
-                length = Broadcast(rate * (1 - step / steps))
-                free = map_shards(_descended, free, second, self._sizes, length)
+                first = walk.hop(second, added_share=0.5, out=first)
+                move = partial(_descended, rate * (1 - step / steps))
+                free = map_rows(move, free, first, self._sizes, out=_spare(free) if step else None)
         return free
 
     def _seed(self) -> int:
@@ -150,12 +150,17 @@ class Trainer:
             np.searchsorted(totals, marks * totals[-1])[order] for totals in self._rival_totals
         ]
         nodes = np.array(drawn, np.int32)
-        return nodes, np.ascontiguousarray(words[nodes].transpose(0, 2, 1))
+        return nodes, np.ascontiguousarray(words.take(nodes, axis=0).transpose(0, 2, 1))
 
 
 def unit_size(block: np.ndarray) -> np.ndarray:
     """Rows with a root mean square of 1, or of zeros."""
     return unit_rows(block) * np.float32(np.sqrt(block.shape[1]))
+
+
+def _spare(rows: Array) -> np.ndarray | None:
+    """An array to write over. Shards are never changed."""
+    return rows if isinstance(rows, np.ndarray) else None
 
 
 def _times(matrix: np.ndarray, block: np.ndarray) -> np.ndarray:
@@ -204,27 +209,23 @@ def _gradients(
     kinds: np.ndarray,
     sizes: np.ndarray,
     shared: tuple[np.ndarray, np.ndarray, np.ndarray, float, int],
+    out: np.ndarray | None,
 ) -> np.ndarray:
     """The loss's gradient in each row of S M, over the node's degree."""
-    out = aligned_empty(vectors.shape, np.float32)
+    found = aligned_empty(vectors.shape, np.float32) if out is None else out
 
     def fill(rows: slice) -> None:
         edges = (pulls.indptr[rows.start : rows.stop + 1], pulls.indices, pulls.data)
-        softmax_gradient(*edges, vectors[rows], nodes[rows], kinds[rows], *shared, out[rows])
-        out[rows] *= np.square(sizes[rows, None])
+        softmax_gradient(*edges, vectors[rows], nodes[rows], kinds[rows], *shared, found[rows])
+        found[rows] *= np.square(sizes[rows, None])
 
-    run_tasks(fill, row_blocks(len(out)))
-    return out
+    run_tasks(fill, row_blocks(len(found)))
+    return found
 
 
 def _descended(
-    free: np.ndarray, gradients: np.ndarray, sizes: np.ndarray, rate: float
+    rate: float, free: np.ndarray, gradients: np.ndarray, sizes: np.ndarray
 ) -> np.ndarray:
-    out = aligned_empty(free.shape, np.float32)
-
-    def fill(rows: slice) -> None:
-        lengths = sizes[rows] * np.float32(rate)
-        descend(free[rows], gradients[rows], lengths, 1 - DECAY * rate, out[rows])
-
-    run_tasks(fill, row_blocks(len(out)))
+    out = np.empty_like(free)
+    descend(free, gradients, sizes * np.float32(rate), 1 - DECAY * rate, out)
     return out
