@@ -2,13 +2,8 @@
 
 import csv
 import gzip
-import os
-import shutil
-import socket
-import subprocess
 import sys
 import tempfile
-from pathlib import Path
 
 import faiss
 import numpy as np
@@ -111,60 +106,10 @@ def test_word2vec_in_gensim(tmp_path):
 
 
 @pytest.fixture
-def psql():
-    initdb = shutil.which("initdb", path=os.environ.get("NODEBITS_POSTGRES_BIN"))
-    programs = Path(initdb or "").resolve().parent
-    if initdb is None or not any((programs.parent / "share").rglob("vector.control")):
-        pytest.skip("PostgreSQL with pgvector is not on PATH or in NODEBITS_POSTGRES_BIN")
-    user = "nobody" if os.geteuid() == 0 else None  # the server refuses to run as root
-    with tempfile.TemporaryDirectory() as folder, socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = str(probe.getsockname()[1])
-        probe.close()
-        if user:
-            shutil.chown(folder, user)
-
-        def run(program, *arguments, text=None):
-            done = subprocess.run(
-                [programs / program, *arguments],
-                user=user,
-                cwd=folder,
-                input=text,
-                capture_output=True,
-                encoding="utf-8",
-            )
-            assert done.returncode == 0, done.stderr
-            return done.stdout
-
-        run("initdb", "-D", "db", "-U", "test", "-A", "trust", "-E", "UTF8", "--no-sync")
-        run(
-            "pg_ctl",
-            "-D",
-            "db",
-            "-l",
-            "log",
-            "-w",
-            "-o",
-            f"-h 127.0.0.1 -p {port} -k {folder}",
-            "start",
-        )
-        try:
-            yield lambda query, text=None: run(
-                "psql",
-                "-h",
-                "127.0.0.1",
-                "-p",
-                port,
-                "-U",
-                "test",
-                "-At0",
-                "-c",
-                query,
-                "postgres",
-                text=text,
-            ).split("\0")[:-1]
-        finally:
-            run("pg_ctl", "-D", "db", "-m", "immediate", "stop")
+def psql(postgres):
+    if not postgres.query("SELECT 1 FROM pg_available_extensions WHERE name = 'vector'"):
+        pytest.skip("This PostgreSQL has no pgvector")
+    return postgres.query
 
 
 def test_pgvector(tmp_path, psql):
