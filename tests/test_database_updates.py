@@ -139,6 +139,15 @@ def test_links_along_one_relation(shop, cli, tmp_path):
         model.links("users:0", relation="likes")
 
 
+def test_links_to_a_kind_beyond_another_are_new_ones():
+    graph = nb.read_graph(KITCHEN)
+    model, pairs = nb.Embedder().fit(graph), edges_by_relation(graph)
+    dishes = {dish for dish, cuisine in pairs["dish_cuisine"] if cuisine == "cuisine:5"}
+    used = {ingredient for dish, ingredient in pairs["uses"] if dish in dishes}
+    found = model.links("Cuisine:mexican", 41, allowed=model.where(kind="ingredient")).ids
+    assert used and set(found) == set(graph.ids[graph.kinds == "ingredient"]) - used
+
+
 def test_evaluation_of_one_relation(shop):
     hidden = split_edges(shop, 0.2, relation="buys")
     pairs = {(user, item) for item, user in shop.ids[hidden.test_edges]}

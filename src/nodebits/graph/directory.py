@@ -59,7 +59,7 @@ class Directory:
         return table
 
     def rows(self, index: IdIndex, wanted: GivenIds) -> np.ndarray:
-        """Each node's row, by its id, or else its name in any letter case, or else kind:wanted."""
+        """Each node's row, by its id, its name in any letter case, kind:wanted, or kind:name."""
         wanted = as_ids(wanted)
         rows = index.find(wanted)
         if (missing := np.flatnonzero(rows < 0)).size:
@@ -82,6 +82,11 @@ class Directory:
             found = _rows_with(ids.tolist(), set(spellings))
             matches |= {spellings[node]: rows for node, rows in found.items()}
             matches |= _rows_with((node.partition(":")[2] or None for node in ids.tolist()), left)
+        if names is not None and ids.dtype == object and (left := texts - matches.keys()):
+            pairs = zip(ids.tolist(), names.tolist(), strict=True)
+            full = (name and f"{node.partition(':')[0]}:{name}".casefold() for node, name in pairs)
+            found = _rows_with(full, {text.casefold() for text in left})
+            matches |= {text: found[key] for text in left if (key := text.casefold()) in found}
         return matches
 
     def _only_row(self, index: IdIndex, text: str, rows: list[int]) -> int:

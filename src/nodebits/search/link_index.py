@@ -94,12 +94,34 @@ class LinkIndex:
         skip = _by_query(askers, np.concatenate([self.present.indices[entries], rows]), len(rows))
         return Queries(rows, self.codes.data[rows], skip)
 
+    def reached_as_queries(self, targets: Targets, rows: np.ndarray) -> Queries:
+        """For targets beyond another kind. Those two steps away are a node's basket."""
+        import scipy.sparse as sp
+
+        owners, entries = self.edges.entries(rows)
+        steps, further = self.edges.entries(self.edges.indices[entries])
+        reached = self.edges.indices[further]
+        is_target = targets.mask[reached]
+        keys = np.unique(owners[steps[is_target]].astype(np.int64) << 32 | reached[is_target])
+        starts, had = _by_query(keys >> 32, keys & 0xFFFFFFFF, len(rows))
+        codec, codes = self.codes.codec, self.codes.data[rows]
+        if len(had):
+            items, places = np.unique(had, return_inverse=True)
+            values = codec.unpack(self.codes.data[items])
+            means = sp.csr_array((self._basket_weights(had), places, starts)) @ values
+            has_any = np.diff(starts) > 0
+            codes[has_any] = codec.from_floats(means[has_any], values)
+        return Queries(rows, codes, (starts, had))
+
+    def _basket_weights(self, rows: np.ndarray) -> np.ndarray:
+        return (self.edges.degrees(rows) + 1.0) ** -0.25
+
     def visitors_as_queries(self, baskets: np.ndarray) -> Queries:
         """A visitor's code is the mean of the basket's, in which a rarer node says more."""
         codec, is_item = self.codes.codec, baskets >= 0
         rows = baskets.clip(0)
         values = codec.unpack(self.codes.data[rows.ravel()])
-        weights = is_item * (self.edges.degrees(rows) + 1.0) ** -0.25
+        weights = is_item * self._basket_weights(rows)
         means = np.einsum("qi,qid->qd", weights, values.reshape(*baskets.shape, -1))
         skip = _by_query(np.nonzero(is_item)[0], baskets[is_item], len(baskets))
         return Queries(np.full(len(baskets), -1), codec.from_floats(means, values), skip, baskets)

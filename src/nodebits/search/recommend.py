@@ -57,6 +57,7 @@ class Recommender:
     rerank: bool
     relations: Sequence[Relation] = ()
     """If there are any, links are recommended along these alone."""
+    all_relations: Sequence[Relation] = ()
 
     @classmethod
     def of(
@@ -78,15 +79,20 @@ class Recommender:
             chosen = nodes.graph.of_relation(relation)
             matrix, relations = chosen.adjacency, chosen.relations
             index = replace(index, present=Edges(matrix.indptr, matrix.indices, matrix.data))
-        return cls(index, ranker, kind, check_integer("k", k, 1), mask, bool(rerank), relations)
+        k = check_integer("k", k, 1)
+        return cls(index, ranker, kind, k, mask, bool(rerank), relations, nodes.relations)
 
     def links(self, rows: np.ndarray) -> Hits:
         index, found = self.index, []
         numbers, is_unknown = index.kind_numbers[rows], self._is_unknown(rows)
         for number in np.unique(numbers):
             targets, network = self._way_for(index.kind_names[number])
+            as_queries: Callable[[np.ndarray], Queries] = index.nodes_as_queries
+            if self._lie_beyond(index.kind_names[number], targets):
+                whole_kinds = index.targets(self._kinds_of(targets.rows))
+                as_queries = partial(index.reached_as_queries, whole_kinds)
             if len(places := np.flatnonzero((numbers == number) & ~is_unknown)):
-                ranking = self._rank(index.nodes_as_queries, rows[places], targets, network)
+                ranking = self._rank(as_queries, rows[places], targets, network)
                 found.append((places, ranking))
             if len(places := np.flatnonzero((numbers == number) & is_unknown)):
                 queries = index.nodes_as_queries(rows[places])
@@ -97,7 +103,7 @@ class Recommender:
         """For a visitor who is linked to these rows: more nodes of their kinds."""
         index, rows = self.index, np.unique(rows)
         usual = self._partners(self.first_kind)
-        kinds = [index.kind_names[number] for number in np.unique(index.kind_numbers[rows])]
+        kinds = self._kinds_of(rows)
         targets = index.targets(kinds or usual, self.allowed)
         network = self.ranker.basket_network if self.ranker and set(kinds) <= set(usual) else None
         if not len(targets.rows):
@@ -108,6 +114,9 @@ class Recommender:
             nobody = Queries(np.array([-1]), index.codes.data[:1], (np.zeros(2, np.int64), rows))
             ranking = index.most_linked(nobody, targets, self.k)
         return self._hits([(np.arange(1), ranking)], np.arange(1))[0]
+
+    def _kinds_of(self, rows: np.ndarray) -> list[str]:
+        return [self.index.kind_names[n] for n in np.unique(self.index.kind_numbers[rows])]
 
     def _partners(self, kind: str) -> list[str]:
         if self.ranker is not None and kind in self.ranker.partners:
@@ -130,6 +139,13 @@ class Recommender:
         # Only kinds that this one has no edges to are allowed, and the codes alone reach those.
         others = [name for name in self.index.kind_names if name != kind]
         return self.index.targets(others, self.allowed), None
+
+    def _lie_beyond(self, kind: str, targets: Targets) -> bool:
+        """Whether a kind meets the targets only through another, as customers meet products."""
+        if self.allowed is None or not self.all_relations:
+            return False
+        near = {kind, *partner_kinds(self.all_relations, kind)}
+        return near.isdisjoint(self._kinds_of(targets.rows))
 
     def _is_unknown(self, rows: np.ndarray) -> np.ndarray:
         """Which nodes have neither edges nor attributes, and so a code that says nothing."""
