@@ -12,6 +12,9 @@ _GEXF_TYPES = ("integer", "long", "float", "double", "string")
 _NOT_PLAIN = re.compile(
     rb"<default|boolean|\sdirected\s*=|<graphml\s*>|<key(?![^>]*(attr\.name|yfiles))"
 )
+_NOT_PLAIN_GEXF = re.compile(
+    rb"dynamic|\sstart\s*=|\stype\s*=\s*+.(?!integer|long|float|double|string)"
+)
 
 
 def plain_graphml(xml: bytes) -> bytes:
@@ -68,6 +71,8 @@ def _fill_shared_defaults(root: Element, graph: Element) -> None:
 
 def plain_gexf(xml: bytes, old_rules: bool) -> bytes:
     """Version 1.2, with one kind of edge. An attribute that changes has its last value."""
+    if _GEXF[1:-1].encode() in xml and not _NOT_PLAIN_GEXF.search(xml):
+        return xml
     root = ElementTree.fromstring(xml)
     for element in root.iter():
         space, _, name = element.tag.rpartition("}")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from xml.etree.ElementTree import ParseError
 
 from nodebits.errors import InputError
+from nodebits.graph.ids import node_ids
 from nodebits.io.reading.files import File
 from nodebits.io.reading.parsing.contents import Network, network_of_records
 from nodebits.io.reading.parsing.graph_xml import plain_gexf, plain_graphml
@@ -15,6 +16,7 @@ from nodebits.io.reading.read_options import ReadOptions
 if TYPE_CHECKING:
     import networkx as nx
 
+_OWN_IDS = "ids before numbering"
 _WRITTEN_BY_NETWORKX = re.compile(r'graph \[\n(  .*\n)*?  node \[\n    id 0\n    label "')
 
 
@@ -40,6 +42,8 @@ def read_network_file(file: File, format_name: str, options: ReadOptions) -> Net
     ) as error:
         raise InputError(f"{file} is not a readable {format_name.upper()} file: {error}") from error
     network = read_networkx(graph, options, str(file))
+    if _OWN_IDS in graph.graph:
+        network.ids = network.nodes.ids = node_ids(graph.graph[_OWN_IDS], len(graph))
     network.usual_weight = "value" if format_name == "gml" and not options.old_rules else None
     return network
 
@@ -66,7 +70,8 @@ def _parse(file: File, format_name: str, options: ReadOptions) -> "nx.Graph":
     is_numbered = list(labels) == list(range(len(set(map(str, labels.values())))))
     if options.old_rules or not is_numbered or not _WRITTEN_BY_NETWORKX.match(text):
         return graph
-    return nx.relabel_nodes(graph, {node: graph.nodes[node].pop("label") for node in labels})
+    graph.graph[_OWN_IDS] = [graph.nodes[node].pop("label") for node in labels]
+    return graph
 
 
 def read_networkx(graph: "nx.Graph", options: ReadOptions, file: str | None = None) -> Network:

@@ -34,9 +34,12 @@ class ParquetFiles:
     def rows(self, database: Database, files: range, rows: slice | None) -> duckdb.DuckDBPyRelation:
         """Some whole files, or some rows of one."""
         stored = read_parquet(database, self.paths[files.start : files.stop], files.start)
-        present = {name.lower() for name in database.connection.sql(f"FROM {stored}").columns}
+        # A part of the files may lack a column, or have it with a narrower type.
+        present = set(map(str.lower, self.stored))
+        if len(files) < len(self.paths):
+            present = set(map(str.lower, database.connection.sql(f"FROM {stored}").columns))
         cells = [
-            "{}::{}".format(_quoted(name) if name.lower() in present else "NULL", sql_type)
+            f"{_quoted(name) if name.lower() in present else 'NULL'}::{sql_type}"
             for name, sql_type in self.stored.items()
         ]
         file = f"[file_index::BIGINT + {files.start + 1}]"
