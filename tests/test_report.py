@@ -1,4 +1,7 @@
-"""The report in a real browser: Chromium, or the program that NODEBITS_BROWSER names."""
+"""The report in a real browser: Chromium, or the program that NODEBITS_BROWSER names.
+
+For Firefox ESR 153, install Playwright 1.64: 1.66 sends a command that it does not know.
+"""
 
 import csv
 import io
@@ -285,7 +288,8 @@ def test_a_phone_scrolls_and_shows_the_map_with_the_results(visit, report, tab):
     page = visit(report, node=32)
     area, tag = box(page, "#map"), box(page, "#marks .tag")
     assert is_inside(tag, area) and tag["width"] < area["width"] / 2 and tag["height"] < 30
-    page = visit(report, node=3)
+    visit(report).evaluate("scrollTo(0, 0)")
+    page.fill("#search", "austin")
     screen = {"left": 0, "top": 0, "right": PHONE["width"], "bottom": PHONE["height"]}
     assert is_inside(box(page, "#map"), screen) and is_inside(box(page, "#similar li"), screen)
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]

@@ -58,8 +58,8 @@ def write_report(
 def _size(codes: Embedding, held: int) -> str:
     holds = "all of them" if held == len(codes) else f"only {held:,} of them"
     return (
-        f"Each of the {len(codes):,} nodes has a code of {codes.bytes_per_node:,} bytes, and alike "
-        f"nodes have close codes. This page holds {holds}."
+        f"Each of the {len(codes):,} nodes has a code of {codes.bytes_per_node:,} bytes. "
+        f"This page holds {holds}."
     )
 
 

@@ -119,7 +119,7 @@ def _same_label(nodes: Collection, encoder: Encoder | None, seed: int) -> list[C
         "'Edges alone' is the default method without attributes. 'Raw features' compares the "
         "attributes that the model keeps, without links."
     )
-    return [Comparison(f"The {RESULTS} nearest that have a node's label", method, results)]
+    return [Comparison(f"Same label among the {RESULTS} nearest", method, results)]
 
 
 def _raw_features(nodes: Collection, encoder: Encoder | None) -> Matrix | None:

@@ -104,7 +104,11 @@ function moveAmongMatches(event) {
   }
 }
 
-input.oninput = () => change({ node: null, search: input.value }, !currentView().search);
+input.oninput = () => {
+  change({ node: null, search: input.value }, !currentView().search);
+  // On a phone the verdict fills the top of the screen, and the keyboard the bottom.
+  if (input.getBoundingClientRect().top > 0.35 * innerHeight) byId("explorer").scrollIntoView();
+};
 byId("finder").onkeydown = moveAmongMatches;
 addEventListener("hashchange", () => {
   render();
