@@ -1,11 +1,8 @@
 """The report for WordNet: its size, the time to write and open it, and to answer a click or a key.
 
-python benchmarks/report_page.py [--nodes N]
-
---nodes takes a planted graph of that size in place of WordNet. Needs chromium on PATH.
+Needs chromium on PATH.
 """
 
-import argparse
 import os
 import shutil
 import subprocess
@@ -20,7 +17,6 @@ from playwright.sync_api import sync_playwright
 import nodebits as nb
 
 NO_NETWORK = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-TYPED = "domestic dog", "1234"
 # The browser's own measure: from the input to the next painted frame, rounded to 8 ms.
 WATCH = """() => {
     window.slowest = new Map();
@@ -71,10 +67,7 @@ def browse(path, typed):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--nodes", type=int)
-    nodes = parser.parse_args().nodes
-    graph = nb.datasets.planted(nodes, 5 * nodes) if nodes else wordnet()
+    graph = wordnet()
     with tempfile.TemporaryDirectory() as folder:
         model, page = Path(folder) / "model.nb", Path(folder) / "report.html"
         nb.Embedder().fit(graph).save(model)
@@ -82,4 +75,4 @@ if __name__ == "__main__":
         subprocess.run([sys.executable, "-m", "nodebits", "report", model, "-o", page], check=True)
         seconds, size = time.perf_counter() - start, page.stat().st_size / 1e6
         print(f"{graph.node_count:,} nodes: {size:.1f} MB, written in {seconds:.1f} s")
-        browse(page, TYPED[bool(nodes)])
+        browse(page, "domestic dog")
