@@ -130,9 +130,9 @@ class Estimator(BaseEstimator):
         self,
         ids: Ids | None = None,
         k: int = 10,
-        *,
         allowed: Ids | None = None,
         rerank: bool = True,
+        *,
         why: bool = False,
         relation: str | None = None,
     ) -> Hits:
@@ -145,7 +145,7 @@ class Estimator(BaseEstimator):
         return searcher.answer(searcher.link_finder(k, allowed, rerank, relation), ids, why)
 
     def basket(
-        self, ids: Ids, k: int = 10, *, allowed: Ids | None = None, rerank: bool = True
+        self, ids: Ids, k: int = 10, allowed: Ids | None = None, rerank: bool = True
     ) -> Hits:
         """The links of a visitor who is linked to these nodes. With none, the most popular."""
         return self.searcher().basket(ids, k, allowed, rerank)
