@@ -164,10 +164,11 @@ def cold():
 
 def speed():
     nb.Embedder(task="links").fit(planted(2000, 20_000)).links()  # compiles
-    graph = given_split("gowalla")[0]
+    graph = given_split("gowalla", False)[0]
+    fitted.cache_clear()
     users = np.flatnonzero(graph.kinds == "user")
     header("Gowalla", "nodebits", "implicit", "Speed-up")
-    ours, model = timed(lambda: nb.Embedder(task="links").fit(graph), 1)
+    ours, model = timed(lambda: fitted("gowalla", False), 1)
     peer, als = timed(lambda: Als(graph), 1)
     row("Fit", *versus(ours, peer))
     peer = timed(lambda: als.lists(users), 2)[0]

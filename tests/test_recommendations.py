@@ -145,7 +145,7 @@ def test_paths_through_a_hub_are_sampled_and_weighed_up():
     found = gather_candidates(
         index, index.nodes_as_queries(np.array([1, 0])), index.targets([""]), 1.0
     )
-    assert np.exp(found.signals[0, 2].max()) - 0.5 == pytest.approx(7)  # every seventh edge
+    assert np.exp(found.signals[0, 2].max()) - 0.5 == pytest.approx(4)  # every fourth edge
     assert np.all(found.rows[1] == -1)
 
 

@@ -7,13 +7,13 @@ from nodebits.kernels.compiler import float_kernel, inlined
 from nodebits.kernels.edges import contains
 from nodebits.kernels.scan import replace_worst
 
-SEEDS, PEERS = 256, 96
+SEEDS, PEERS = 256, 256
 """The most neighbours that a query's paths start through, and two-step nodes that they pass."""
 BY_TWO_STEPS, BY_THREE_STEPS = 50, 50
 """How many candidates the paths of each length add."""
 PATH_SUMS = 5
 _SHARED, _ALLOCATED, _PEERS_LINKED, _SPREAD, _SHARP = range(PATH_SUMS)
-_EDGES_PER_STEP = 8192
+_EDGES_PER_STEP = 16384
 _SLOTS = 2**16
 _NOBODY = 2**63 - 1
 
@@ -21,7 +21,7 @@ _NOBODY = 2**63 - 1
 @inlined
 def _place_of(node: int, slots: np.ndarray, reached: np.ndarray, count: int) -> tuple[int, int]:
     """The node's place in ``reached[:count]``, where it is added if new, and the count then."""
-    slot = np.int64(node) * 40503 & _SLOTS - 1
+    slot = np.int64(node) * 2654435761 >> 16 & _SLOTS - 1
     while slots[slot] >= 0 and reached[slots[slot], 0] != node:
         slot = slot + 1 & _SLOTS - 1
     if slots[slot] >= 0:

@@ -21,7 +21,7 @@ from nodebits.search.ranker import (
 
 TOP = 20
 _FEWEST_QUERIES = 50
-_UNITS, _BATCH, _EPOCHS, _MOST_STEPS, _RATE, _DECAY = 24, 24, 30, 700, 0.03, 0.01
+_UNITS, _SMALLEST_BATCH, _EPOCHS, _MOST_STEPS, _RATE, _DECAY = 24, 24, 30, 700, 0.03, 0.01
 _BASKET_SIZES, _MOST_BASKETS = (1, 2, 3, 3, 4, 6, 10), 3000
 
 
@@ -65,6 +65,22 @@ class RankerTrainer:
 
         return self._trial(rows, visitors, targets)
 
+    def _candidates(
+        self, count: int, queries: Callable[[slice], Queries], targets: Targets
+    ) -> Candidates:
+        def gather(block: slice) -> Candidates:
+            return gather_candidates(self.index, queries(block), targets, self.typical_weight)
+
+        width = gather(slice(0, 1)).rows.shape[1]
+        rows, signals = np.empty((count, width), np.int32), np.empty((count, SIGNALS, width), "f4")
+
+        def fill(block: slice) -> None:
+            found = gather(block)
+            rows[block], signals[block] = found.rows, found.signals
+
+        run_tasks(fill, row_blocks(count, QUERIES_AT_ONCE))
+        return Candidates(rows, signals)
+
     def _trial(
         self, rows: np.ndarray, queries: Callable[[slice], Queries], targets: Targets
     ) -> Trial | None:
@@ -72,12 +88,8 @@ class RankerTrainer:
         if len(rows) < _FEWEST_QUERIES:
             return None
         with progress.stage("Training the ranker"):
-            blocks = run_tasks(
-                lambda b: gather_candidates(self.index, queries(b), targets, self.typical_weight),
-                row_blocks(len(rows), QUERIES_AT_ONCE),
-            )
-            listed = np.concatenate([block.rows for block in blocks])
-            signals = np.concatenate([block.signals for block in blocks])
+            candidates = self._candidates(len(rows), queries, targets)
+            listed, signals = candidates.rows, candidates.signals
             is_hit, counts = self.hidden.contains(rows, listed), self.hidden.counts(rows)
             is_odd = np.unique(rows, return_inverse=True)[1] % 2 == 1
             halves = [np.flatnonzero(half & is_hit.any(axis=1)) for half in (is_odd, ~is_odd)]
@@ -85,7 +97,7 @@ class RankerTrainer:
                 return None
             wanted = (is_hit / np.sqrt(counts)[:, None]).astype(np.float32)
             networks = run_tasks(
-                lambda task: _fit(Candidates(listed, signals), wanted, *task),
+                lambda task: _fit(candidates, wanted, *task),
                 list(zip(halves, self.rng.spawn(2), strict=True)),
             )
         reranked = np.zeros((len(rows), TOP), bool)
@@ -116,7 +128,9 @@ def softmax_gradients(
 ) -> list[np.ndarray]:
     """The gradients of ``-sum(wanted * log softmax(scores))`` over each query's candidates."""
     hidden, offsets, output = weights
-    units = np.maximum(hidden.T @ inputs + offsets[:, None], 0)
+    units = hidden.T @ inputs
+    units += offsets[:, None]
+    np.maximum(units, 0, out=units)
     scores = np.where(is_listed, output @ units, -np.inf)
     shares = np.exp(scores - scores.max(axis=1, keepdims=True))
     errors = shares * (wanted.sum(axis=1) / shares.sum(axis=1))[:, None] - wanted
@@ -132,19 +146,21 @@ def _fit(
     candidates: Candidates, wanted: np.ndarray, queries: np.ndarray, rng: np.random.Generator
 ) -> Network:
     """Adam with weight decay, on standardised signals."""
-    inputs, is_listed = candidates.signals[queries], candidates.rows[queries] >= 0
-    some = inputs[:256].transpose(0, 2, 1)[is_listed[:256]]
+    signals, is_listed = candidates.signals, candidates.rows >= 0
+    some = signals[queries[:256]].transpose(0, 2, 1)[is_listed[queries[:256]]]
     centre, spread = some.mean(axis=0), some.std(axis=0)
     scale = np.where(spread > 1e-3, 1 / spread.clip(1e-3), 0).astype(np.float32)
-    inputs -= centre[:, None]
-    inputs *= scale[:, None]
     shapes = [(SIGNALS, _UNITS), (_UNITS,), (_UNITS,)]
     weights = [np.float32(0.1) * rng.standard_normal(shape, np.float32) for shape in shapes]
     means, squares = ([np.zeros_like(part) for part in weights] for _ in range(2))
-    steps = min(_EPOCHS * len(queries) // _BATCH, _MOST_STEPS)
+    batch_size = max(_EPOCHS * len(queries) // _MOST_STEPS // 2, _SMALLEST_BATCH)
+    steps = min(_EPOCHS * len(queries) // batch_size, _MOST_STEPS)
     for step in range(1, steps + 1):
-        batch, rate = rng.integers(len(queries), size=_BATCH), _RATE * (1 - (step - 1) / steps)
-        found = softmax_gradients(weights, inputs[batch], is_listed[batch], wanted[queries[batch]])
+        batch, rate = rng.choice(queries, batch_size), _RATE * (1 - (step - 1) / steps)
+        inputs = signals[batch]
+        inputs -= centre[:, None]
+        inputs *= scale[:, None]
+        found = softmax_gradients(weights, inputs, is_listed[batch], wanted[batch])
         for weight, mean, square, gradient in zip(weights, means, squares, found, strict=True):
             mean += 0.1 * (gradient - mean)
             square += 0.01 * (gradient**2 - square)

@@ -13,7 +13,7 @@ from nodebits.runtime.shards import stream_rows
 from nodebits.search.link_index import Edges
 
 _HIDDEN_SHARE, _MOST_HIDDEN_EACH = 0.15, 64
-_MAIN_QUERIES, _OTHER_QUERIES = 4000, 1500
+_MAIN_QUERIES, _OTHER_QUERIES = 7000, 1500
 
 
 def readable_edges(adjacency: Adjacency) -> Edges:
