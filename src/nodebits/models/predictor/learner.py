@@ -59,8 +59,12 @@ class Learner:
         values: np.ndarray,
         held: list[np.ndarray],
         seed: int,
+        haste: float = 1,
     ) -> tuple["Learner", np.ndarray]:
-        """From each round's clues and ``held`` nodes. Also returns those nodes' logits, in turn."""
+        """From each round's clues and ``held`` nodes. Also returns those nodes' logits, in turn.
+
+        With more ``haste``, fewer trees take longer steps.
+        """
         weighings, trees, weighed, boosted = [], [], [], []
         grows = clues[0].table is not None
         for number, (own, rows) in enumerate(zip(clues, held, strict=True)):
@@ -70,7 +74,7 @@ class Learner:
             weighed.append(logits[rows] if grows else logits)
             if grows:
                 inputs = own.tree_inputs(logits)
-                trees.append(_fit_trees(target, inputs, values, rows, seed + number))
+                trees.append(_fit_trees(target, inputs, values, rows, seed + number, haste))
                 boosted.append(trees[-1].logits(inputs[rows]))
                 judged = values[np.concatenate(held[: number + 1])]
                 if len(judged) >= _ENOUGH_TO_JUDGE or rows is held[-1]:
@@ -106,11 +110,16 @@ def fit_weighing(
 
 
 def _fit_trees(
-    target: Target, inputs: np.ndarray, values: np.ndarray, held: np.ndarray, seed: int
+    target: Target,
+    inputs: np.ndarray,
+    values: np.ndarray,
+    held: np.ndarray,
+    seed: int,
+    haste: float,
 ) -> Boosted:
     most = max(_TREE_CELLS // inputs.shape[1] // target.outputs, _FEWEST_TREE_ROWS)
     rows, held = np.delete(np.arange(len(values)), held)[:most], held[:most]
-    settings = _tree_settings(target, len(rows), seed)
+    settings = _tree_settings(target, len(rows), seed, haste)
     return Boosted.fit(target, inputs[rows], values[rows], (inputs[held], values[held]), **settings)
 
 
@@ -123,13 +132,13 @@ def _trees_help(target: Target, opinions: np.ndarray, values: np.ndarray) -> boo
     return together < (1 - _LEAST_GAIN) * alone
 
 
-def _tree_settings(target: Target, rows: int, seed: int) -> dict[str, float]:
+def _tree_settings(target: Target, rows: int, seed: int, haste: float) -> dict[str, float]:
     """Each round grows a tree for each output, so several outputs take fewer, longer steps."""
     is_single = target.outputs == 1
     return {
         "max_iter": 400 if is_single else 100,
-        "learning_rate": 0.1 if is_single else 0.25,
-        "n_iter_no_change": 10 if is_single else 4,
+        "learning_rate": 0.125 * haste if is_single else 0.25,
+        "n_iter_no_change": round(8 / haste) if is_single else 4,
         "tol": 1e-4 if is_single else 1e-3,
         "max_leaf_nodes": 15,
         "min_samples_leaf": int(np.clip(rows // 20, 3, 20)),

@@ -3,6 +3,7 @@
 docs/labels.md describes the method.
 """
 
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -19,11 +20,13 @@ from nodebits.models.predictor.testimony import Testimony
 from nodebits.runtime import progress
 from nodebits.runtime.blocks import map_rows
 from nodebits.runtime.saved_forms import saved_as
+from nodebits.runtime.threads import run_tasks
 
 _NO_FOLD = -1
 _MOST_TREE_OUTPUTS, _FEWEST_FOR_TREES = 32, 40
 _LEAST_TESTIMONY_GAIN = 0.05
 _ENOUGH_TO_CALIBRATE = 1000  # held-out nodes, for the learner that few of this graph's nodes need
+_HASTE = 2  # for the same learner
 _BLOCK_CELLS = 2**19
 
 
@@ -74,10 +77,14 @@ class Stack:
         )
         needed = 1 + int(np.searchsorted(np.cumsum(list(map(len, held))), _ENOUGH_TO_CALIBRATE))
         fewer = held if is_reached.mean() < 0.5 else held[:needed]
+        unlabelled = [some.first_signals(count) for some in clues[: len(fewer)]]
+        haste = 1 if fewer is held else _HASTE
+        jobs = [
+            partial(Learner.fit, target, clues, learning.values, held, seed),
+            partial(Learner.fit, target, unlabelled, learning.values, fewer, seed, haste),
+        ]
         with progress.stage("Choosing by validation"):
-            informed, logits = Learner.fit(target, clues, learning.values, held, seed)
-            clues = [some.first_signals(count) for some in clues[: len(fewer)]]
-            uninformed, others = Learner.fit(target, clues, learning.values, fewer, seed)
+            (informed, logits), (uninformed, others) = run_tasks(operator.call, jobs)
         unreached = np.flatnonzero(~is_reached[: len(others)])
         logits[unreached] = others[unreached]
         held_out = HeldOut(rounds.places[np.concatenate(held)], logits)
