@@ -18,7 +18,7 @@ from nodebits.runtime.threads import Result, Task, run_tasks
 
 _PREDICTION_BATCH = 512
 _SLICE_STATES, _FEWEST_IN_SLICE = 2**14, 32  # a smaller slice costs more to hand out than to run
-_FEW_ERRORS, _ENOUGH_TO_TELL = 0.001, 1000  # as a share of the errors of the majority's guess
+_FEW_ERRORS, _ENOUGH_TO_TELL = 0.005, 1000  # as a share of the errors of the majority's guess
 _LEAST_GAIN = 5e-4  # in micro-F1, or as a share of the loss
 
 
@@ -222,6 +222,11 @@ class Trainer:
                 {"seconds": time.perf_counter() - self.start, "micro_f1": f1, "loss": loss}
             )
             improved = f1 > best_f1 + _LEAST_GAIN or loss < best_loss * (1 - _LEAST_GAIN)
+            # With hardly any errors left, a falling loss is not worth further epochs.
+            has_few_errors = 1 - f1 <= _FEW_ERRORS * (1 - counts.max() / count)
+            is_solved = (
+                has_few_errors and len(held) >= _ENOUGH_TO_TELL and f1 <= best_f1 + _LEAST_GAIN
+            )
             if f1 > best_f1 or (f1 == best_f1 and loss < best_loss):
                 kept = copy.deepcopy(judged.state_dict())
             best_f1, best_loss, waited = (
@@ -229,8 +234,7 @@ class Trainer:
                 min(loss, best_loss),
                 0 if improved else waited + 1,
             )
-            is_solved = 1 - f1 <= _FEW_ERRORS * (1 - counts.max() / count)
-            if waited >= plan.patience or (is_solved and len(held) >= _ENOUGH_TO_TELL):
+            if waited >= plan.patience or is_solved:
                 break
         network.load_state_dict(kept)
         return history
