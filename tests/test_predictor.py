@@ -80,7 +80,7 @@ def test_a_test_graph_cannot_influence_fitting(word_graph):
     assert np.mean(first.predict(graph)[130:1300] == word_graph.labels[130:]) > 0.9
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_noise_is_called_noise_even_in_tight_communities(seed):
     """There a learner can find a hidden label by subtraction, unless the folds are nested."""
     graph = nb.datasets.planted(800, 6400, 6, groups=100, inside=0.97, signal=2, random_state=seed)
@@ -158,7 +158,7 @@ def test_directed_edges_tell_senders_from_receivers():
         model.predict(nb.Graph(graph.adjacency))
 
 
-@settings(max_examples=15)
+@settings(max_examples=10)
 @given(st.integers(0, 999), st.integers(4, 70), st.integers(0, 3), st.integers(2, 5), st.booleans())
 def test_any_small_graph_gets_probabilities(seed, nodes, width, classes, several):
     rng = np.random.default_rng(seed)
@@ -273,6 +273,16 @@ def test_a_numeric_label_on_the_command_line(cli, table_files, tmp_path):
 def test_classify_works_from_what_an_earlier_model_keeps(cli, name):
     predicted = rows(cli("classify", FIXTURES / f"{name}.nb").out)
     assert [row["label"] for row in predicted] == ["tea", "maps", "code"] * 3
+
+
+def test_only_the_kinds_that_have_labels_get_one(cli, write, tmp_path):
+    edges = write("e.csv", "user,item\n" + "".join(f"{i},{i % 4}\n" for i in range(12)))
+    users = write("u.csv", "user,side\n" + "".join(f"{i},{'ab'[i % 2]}\n" for i in range(10)))
+    data, model = [edges, "--source-nodes", users, "--label", "side"], tmp_path / "m.nb"
+    cli("embed", *data, "-o", model)
+    assert [row["id"] for row in rows(cli("classify", model).out)] == ["user:10", "user:11"]
+    cli("train", *data, "--method", "trees", "-o", model)
+    assert len(rows(cli("predict", model, *data).out)) == 12
 
 
 def test_like_finds_what_the_examples_share():

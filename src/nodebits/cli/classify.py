@@ -31,7 +31,7 @@ def classify(
     import numpy as np
 
     from nodebits.models.catalogue import CLASSIFIERS
-    from nodebits.models.label_split import TARGETS, UserSplit
+    from nodebits.models.label_split import TARGETS, UserSplit, rows_of_kinds
     from nodebits.models.prediction_tables import lines_on_test, prediction_columns
     from nodebits.models.predictor.estimator import Predictor
     from nodebits.models.predictor.kept_inputs import kept_graph
@@ -47,7 +47,7 @@ def classify(
         forecast = predictor.fit_forecast(graph, None, split.train, split.validation)
         target, labels = predictor.target_, np.asarray(graph.labels)
         tested = lines_on_test(forecast, labels, split.test, target.classes, target.usual)
-        rows = np.setdiff1d(np.arange(graph.node_count), predictor.known_rows_)
+        rows = np.setdiff1d(rows_of_kinds(graph, predictor.kinds_), predictor.known_rows_)
         columns = prediction_columns(forecast, rows, target.classes, predictor.multi_label_)
     note(*predictor.summary_, *tested)
     if saved.method in CLASSIFIERS:

@@ -73,9 +73,9 @@ def predict(
     model_file: ModelFile, data: Input, output: Output = None, device: Device = None
 ) -> None:
     """Label every node of a graph, with a model that train saved."""
-    import numpy as np
-
+    from nodebits.graph.labels import labelled_rows
     from nodebits.models.catalogue import CLASSIFIERS
+    from nodebits.models.label_split import kinds_of, rows_of_kinds
     from nodebits.models.prediction_tables import prediction_columns
     from nodebits.models.saved_model import SavedModel
 
@@ -88,12 +88,14 @@ def predict(
     if saved.has_codes:
         import_extra("torch", "neural")
         model, reading = saved.model.set_params(device=device or "cpu"), saved.nodes.reading
+        labels = saved.nodes.column("labels")
+        kinds = None if labels is None else kinds_of(saved.nodes.graph, labelled_rows(labels))
     else:
-        model, reading = saved.predictor, saved.predictor.reading_
+        model, reading, kinds = saved.predictor, saved.predictor.reading_, saved.predictor.kinds_
     graph = data.read(reading, whole_graph=True)
     with working():
-        rows = np.arange(graph.node_count)
+        rows = rows_of_kinds(graph, kinds)
         columns = prediction_columns(
             model.forecast(graph), rows, model.classes_, model.multi_label_
         )
-    write_result([{"id": graph.ids} | columns], output)
+    write_result([{"id": graph.ids[rows]} | columns], output)

@@ -187,6 +187,18 @@ def shuffled_by_label(labels: np.ndarray, rng: np.random.Generator) -> np.ndarra
     return order[np.argsort(labels[order], kind="stable")] if labels.ndim == 1 else order
 
 
+def kinds_of(graph: Graph, rows: np.ndarray) -> list[str] | None:
+    return None if graph.kinds is None else sorted(set(map(str, graph.kinds[rows])))
+
+
+def rows_of_kinds(graph: Graph, kinds: list[str] | None) -> np.ndarray:
+    """The nodes to predict for: where tracks have a genre, employees should not get one."""
+    if graph.kinds is None or kinds is None:
+        return np.arange(graph.node_count)
+    names, places = distinct_values(graph.kinds)
+    return np.flatnonzero(np.isin(names.astype(str), kinds)[places])
+
+
 def reachable_rows(graph: Graph, rows: np.ndarray) -> np.ndarray:
     """Every node in a connected component with one of these rows."""
     from scipy.sparse.csgraph import connected_components

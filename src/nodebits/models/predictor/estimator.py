@@ -16,7 +16,7 @@ from nodebits.io.atomic import locked
 from nodebits.io.output_checks import check_model_name
 from nodebits.models.base import as_graph
 from nodebits.models.label_scores import score_predictions
-from nodebits.models.label_split import MOST_WHOLE_CLASSES, Examples
+from nodebits.models.label_split import MOST_WHOLE_CLASSES, Examples, kinds_of
 from nodebits.models.prediction_tables import Forecast, as_they_are
 from nodebits.models.predictor.folds import deal_folds
 from nodebits.models.predictor.nearby_labels import KnownLabels
@@ -46,10 +46,11 @@ class Predictor(BaseEstimator):
     Attributes
     ----------
     classes_ : the sorted classes, or None for a number
+    kinds_ : the kinds of node that had labels, if the graph has kinds
     scores_ : the scores on held-out nodes, by name, with the most telling first
     summary_ : what was read, chosen and scored, as lines of text
 
-    Examples
+    Examples, kinds_of
     --------
     >>> from nodebits.datasets import planted
     >>> graph = planted(600, features=8, groups=2)
@@ -64,6 +65,7 @@ class Predictor(BaseEstimator):
         "stack": "stack_",
         "scores": "scores_",
         "reading": "reading_",
+        "kinds": "kinds_",
     }
 
     def __init__(self, target: str = "auto", random_state: int | None = 0) -> None:
@@ -103,7 +105,7 @@ class Predictor(BaseEstimator):
             self.survey_, around = Survey.fit(graph, examples.rows, rng)
             self.stack_, held_out = Stack.fit(around, known, target, self.survey_.density, rng)
             self.known_, self.reading_ = KnownLabels.of(known, around), graph.reading
-        self.known_rows_ = examples.rows
+        self.known_rows_, self.kinds_ = examples.rows, kinds_of(graph, examples.rows)
 
         is_scored = known.folds[held_out.places] == 0 if validation is not None else slice(None)
         places = np.searchsorted(examples.rows, known.rows[held_out.places[is_scored]])
