@@ -30,7 +30,8 @@ def type_lists(lists: Sequence[Any], name: str, where: str, form: Form | None) -
             are_numbers = matrix.ndim == 2 and matrix.dtype.kind in "biuf"
             if are_numbers and (form == "vectors" or _are_vectors(matrix)):
                 vectors = np.full((len(lists), matrix.shape[1]), np.nan, np.float32)
-                vectors[filled] = matrix
+                with np.errstate(over="ignore"):  # an infinite value is refused later
+                    vectors[filled] = matrix
                 return vectors
         rows = [[lists[row]] if isinstance(lists[row], str) else lists[row] for row in filled]
         tokens = [token for items in rows for token in items]

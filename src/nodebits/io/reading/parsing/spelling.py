@@ -34,6 +34,7 @@ _PLAIN_DATES = [
     "%B %d, %Y",
 ]
 _PLAIN_DATES += ["%b %d %Y", "%B %d %Y", "%d-%b-%Y", "%d-%b-%y"]
+_DATE_START = re.compile(r"(\d{1,4}[-/.\s]+\w{1,9}|[^\W\d]{3,9}\s+\d\d?)[-/.,\s]+\d")
 _CLOCKS = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"]
 
 
@@ -145,6 +146,8 @@ def read_dates(texts: list[str], name: str, spelling: Spelling) -> list[float] |
     given = spelling.date_format and parse_all(partial(parse_date, [spelling.date_format]), texts)
     if parsed := given or parse_all(parse_iso_date, texts):
         return parsed
+    if not all(map(_DATE_START.match, texts[:20])):  # each format tried costs a compiled pattern
+        return None
     day_first, month_first = (parse_all(parse, texts) for parse in day_orders())
     readings: dict[Form, list[float] | None] = {"day first": day_first, "month first": month_first}
     remedy = "Give its order, such as --date-format %d/%m/%Y or --date-format %m/%d/%Y."
