@@ -6,7 +6,7 @@ Names are imported on first use, so that a command pays only for what it needs.
 import importlib
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 if TYPE_CHECKING:
     from nodebits import baselines as baselines
