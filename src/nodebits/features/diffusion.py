@@ -120,7 +120,9 @@ class Diffusion:
         left, _, right = np.linalg.svd(
             sketch.T.astype(np.float64) @ self.bearings + np.eye(COARSE_WIDTH)
         )
-        step = partial(_mapped, (left @ right).astype(np.float32), np.zeros(len(left), np.float32))
+        step = partial(
+            mapped_bytes, (left @ right).astype(np.float32), np.zeros(len(left), np.float32)
+        )
         return map_rows(step, vectors, out=vectors, size=4096)
 
     def without(self, ids: np.ndarray) -> "Diffusion":
@@ -163,7 +165,9 @@ class Diffusion:
         variances, directions = eigen(some.T @ some - len(some) * np.outer(centre, centre))
         variances = np.maximum(variances / max(variances[0], 1), 1e-4)
         matrix = (directions * variances**-self.whitening) @ directions.T
-        step = partial(_mapped, matrix.astype(np.float32), (centre @ matrix).astype(np.float32))
+        step = partial(
+            mapped_bytes, matrix.astype(np.float32), (centre @ matrix).astype(np.float32)
+        )
         return map_rows(step, vectors, out=vectors, size=4096)
 
     def of_part(self, graph: Keyed, stored: np.ndarray, absent_edges: np.ndarray) -> np.ndarray:
@@ -221,7 +225,7 @@ def _coarse_columns(fine: np.ndarray) -> np.ndarray:
     return fine[:, :COARSE_WIDTH]
 
 
-def _mapped(matrix: np.ndarray, centre: np.ndarray, block: np.ndarray) -> np.ndarray:
+def mapped_bytes(matrix: np.ndarray, centre: np.ndarray, block: np.ndarray) -> np.ndarray:
     length, one_kind = _ENTRY_SIZE * len(matrix) ** 0.5, np.zeros(len(block), np.int16)
     return byte_rows.centred_bytes(
         block.astype(np.float32) @ matrix, centre[None], one_kind, length

@@ -12,6 +12,7 @@ from nodebits.errors import InputError
 from nodebits.features.attributes import Attributes
 from nodebits.features.column_blocks import Block
 from nodebits.features.diffusion import COARSE_WIDTH, FINE_WIDTH, Diffusion, Keyed
+from nodebits.features.hop_correction import HopCorrection
 from nodebits.features.kind_numbers import KindNumbers
 from nodebits.features.propagation import Frozen, HopMix
 from nodebits.graph.core import Graph
@@ -26,7 +27,9 @@ from nodebits.runtime.shards import cut_like
 OWN, MESSAGES, FINE, COARSE = "own", "messages", "fine", "coarse"
 
 
-@saved_as("similarity", "kinds attributes smoothed_width mix diffusion blend planes directed")
+@saved_as(
+    "similarity", "kinds attributes smoothed_width mix diffusion blend planes directed corrections"
+)
 @dataclass(frozen=True)
 class SimilarityEncoder(Encoder):
     """A node's state is four rows of signed bytes.
@@ -44,6 +47,8 @@ class SimilarityEncoder(Encoder):
     blend: Blend
     planes: Hyperplanes
     directed: bool
+    corrections: dict[str, HopCorrection]
+    """For the fine and the coarse vectors of a part."""
     own_state: ClassVar[tuple[str, ...]] = (OWN,)
 
     @property
@@ -101,7 +106,8 @@ class SimilarityEncoder(Encoder):
         smoothed, messages = smooth(self.mix, graph, own, self.smoothed_width, frozen)
         keyed = Keyed.of(graph.undirected(), graph.ids, self.diffusion.seed)
         fine, coarse = (
-            self.diffusion.of_part(keyed, part.state[n], part.absent_edges) for n in (FINE, COARSE)
+            self.corrections[n](self.diffusion.of_part(keyed, part.state[n], part.absent_edges))
+            for n in (FINE, COARSE)
         )
         channels = Channels.of(graph, kinds, smoothed, fine, coarse).at(wanted)
         return self.encoded(channels, own[wanted], messages[wanted])

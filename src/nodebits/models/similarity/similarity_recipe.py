@@ -9,6 +9,7 @@ from nodebits.codes.codecs import codec_for
 from nodebits.features.algebra import gram
 from nodebits.features.attributes import OWN_WIDTH, Attributes
 from nodebits.features.diffusion import COARSE_WIDTH, FINE_WIDTH, Diffusion, Keyed
+from nodebits.features.hop_correction import HopCorrection
 from nodebits.features.kind_numbers import KindNumbers
 from nodebits.features.neighbour_sample import NeighbourSample
 from nodebits.graph.core import Graph
@@ -18,7 +19,7 @@ from nodebits.models.inductive import Fitted, Settings
 from nodebits.models.similarity.blend import LINK_COLUMNS, Blend, Channels
 from nodebits.models.similarity.hyperplanes import Hyperplanes, predictive_directions
 from nodebits.models.similarity.rules import Measurements, Rules, odd_hop_weight
-from nodebits.models.similarity.similarity_encoder import SimilarityEncoder, smooth
+from nodebits.models.similarity.similarity_encoder import COARSE, FINE, SimilarityEncoder, smooth
 from nodebits.models.similarity.summary import summarise
 from nodebits.runtime import progress
 from nodebits.runtime.node_bytes import FeatureWidth, NodeBytes
@@ -95,8 +96,12 @@ class SimilarityRecipe:
             is_rich = bool(width) and not attributes.features.has_single_columns
             settled = rules.settled_bits(self.dimensions, found.nodes, is_rich)
             planes = self._planes(blend, basis, some, kinds, settled, rng)
+        corrections = {
+            FINE: HopCorrection.fit(keyed, fine),
+            COARSE: HopCorrection.fit(keyed, coarse),
+        }
         encoder = SimilarityEncoder(
-            kinds, attributes, width, mix, diffusion, blend, planes, graph.directed
+            kinds, attributes, width, mix, diffusion, blend, planes, graph.directed, corrections
         )
         encoded = encoder.encoded(channels, own, messages)
         choices = vars(evidence) | {
