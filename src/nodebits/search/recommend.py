@@ -91,9 +91,12 @@ class Recommender:
             if self._lie_beyond(index.kind_names[number], targets):
                 whole_kinds = index.targets(self._kinds_of(targets.rows))
                 as_queries = partial(index.reached_as_queries, whole_kinds)
-            if len(places := np.flatnonzero((numbers == number) & ~is_unknown)):
-                ranking = self._rank(as_queries, rows[places], targets, network)
-                found.append((places, ranking))
+            # A new user has no paths, nor attributes that compare with an item's: no network helps.
+            is_new = (index.edges.degrees(rows) == 0) & (len(index.kind_names) > 1)
+            for chosen, their_network in ((~is_new, network), (is_new, None)):
+                if len(places := np.flatnonzero((numbers == number) & ~is_unknown & chosen)):
+                    ranking = self._rank(as_queries, rows[places], targets, their_network)
+                    found.append((places, ranking))
             if len(places := np.flatnonzero((numbers == number) & is_unknown)):
                 queries = index.nodes_as_queries(rows[places])
                 found.append((places, index.most_linked(queries, targets, self.k)))
