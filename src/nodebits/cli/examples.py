@@ -1,5 +1,6 @@
 """The part of the neighbors command that takes several nodes as examples."""
 
+import itertools
 from collections.abc import Callable
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from nodebits.cli.query import Query
 from nodebits.errors import InputError
 
 _ID_TITLES = ("id", "ids", "node", "node_id")
+_TITLE_LINES = 10
 _SEPARATORS = ",;\t"
 
 
@@ -25,18 +27,18 @@ def read_ids(path: Path, is_node: Callable[[str], bool]) -> list[str]:
         raise InputError(f"{path} is not UTF-8 text. Save it as that, with an id a line.") from None
     if not lines:
         raise InputError(f"{path} holds no ids.")
-    separator = next((mark for mark in _SEPARATORS if mark in lines[0]), None)
-    if separator is None or is_node(lines[0].strip()) or is_node(lines[0].strip('" ')):
-        ids = [next(csv.reader([line.strip()], delimiter="\t"))[0] for line in lines]
-        if len(ids) > 1 and not is_node(ids[0]):
-            note(f"Took {ids[0]!r}, the first line of {path}, as a title.")
-            return ids[1:]
+    for number, separator in itertools.product(range(len(lines[:_TITLE_LINES])), _SEPARATORS):
+        titles = list(map(column_key, next(csv.reader([lines[number]], delimiter=separator))))
+        if (title := next((t for t in titles if t in _ID_TITLES), None)) and len(titles) > 1:
+            place, rows = titles.index(title), csv.reader(lines[number + 1 :], delimiter=separator)
+            return [cell for row in rows if len(row) > place and (cell := row[place].strip())]
+    ids = [line.strip().strip('"') for line in lines]
+    if len(ids) == 1 or is_node(ids[0]):
         return ids
-    titles, *rows = csv.reader(lines, delimiter=separator)
-    places = [place for place, title in enumerate(titles) if column_key(title) in _ID_TITLES]
-    if not places:
+    if any(mark in ids[1] for mark in _SEPARATORS) and not is_node(ids[1]):
         raise InputError(f"{path} has several columns, and none is named id.")
-    return [cell for row in rows if len(row) > places[0] and (cell := row[places[0]].strip())]
+    note(f"Took {ids[0]!r}, the first line of {path}, as a title.")
+    return ids[1:]
 
 
 def answer_like(query: Query, others: list[str], ids_file: Path | None) -> None:
