@@ -249,8 +249,12 @@ class Collection:
 
     def for_serving(self) -> "Collection":
         """Without the encoder's state, except the arrays that it names ``serving_...``."""
-        names = self.column_names
-        return self._only([n for n in names if n.startswith(SERVING) or not n.startswith(STATE)])
+        names = [n for n in self.column_names if n.startswith(SERVING) or not n.startswith(STATE)]
+        served = self._only(names)
+        if (labels := self.column("labels")) is None or labels.dtype.kind != "i":
+            return served
+        narrowest = np.min_scalar_type(-int(np.abs(labels).max()) - 1)  # 8 bytes are half a code
+        return served.compacted({"labels": labels.astype(narrowest)})
 
     def _only(self, names: list[str]) -> "Collection":
         columns = {name: self.values(name) for name in names}
