@@ -1,6 +1,7 @@
 """Databases: the quality of their codes, and the time and memory of a large one.
 
 python benchmarks/databases.py quality
+python benchmarks/databases.py wordnet
 python benchmarks/databases.py size ROWS FOLDER [--memory 4GB]
 """
 
@@ -40,12 +41,13 @@ INSERT INTO sale_line SELECT i % {sales},
 """
 
 
-def scores(graph, seeds=SEEDS):
-    """Micro-F1 from 10% of the labels and precision@10, in percent."""
+def scores(graph, seeds=SEEDS, shares=(0.1, 0.5)):
+    """Micro-F1 from 10% and from 50% of the labels, and precision@10, in percent."""
     found = []
     for seed in seeds:
         codes = nb.Embedder(random_state=seed).fit_transform(graph)
-        results = classification(codes, graph.labels, 0.1, 3, seed), retrieval(codes, graph.labels)
+        results = [classification(codes, graph.labels, share, 3, seed) for share in shares]
+        results.append(retrieval(codes, graph.labels))
         found.append([np.mean(next(iter(result.scores.values()))) for result in results])
     return " | ".join(f"{100 * score:.1f}" for score in np.mean(found, axis=0))
 
@@ -54,24 +56,29 @@ def own_columns(graph):
     """The same scores from the labelled nodes' own columns, without edges or their summaries."""
     graph = graph.subgraph(graph.ids[graph.labels != np.array(None)])
     rows = raw_features(graph)
-    micro_f1 = np.mean(classification(rows, graph.labels, 0.1, 9, 0).scores["micro_f1"])
+    results = [classification(rows, graph.labels, share, 9, 0) for share in (0.1, 0.5)]
+    found = [np.mean(result.scores["micro_f1"]) for result in results]
     cosines = (rows @ rows.T).toarray() - 9 * np.eye(graph.node_count)
     nearest = np.argsort(-cosines, axis=1)[:, :10]
     precision = np.mean(graph.labels[nearest] == graph.labels[:, None])
-    return f"{100 * micro_f1:.1f} | {100 * precision:.1f}"
+    return " | ".join(f"{100 * score:.1f}" for score in (*found, precision))
 
 
 def quality():
     chinook = files("chinook/chinook.sqlite")
-    wordnet = files("wordnet/relations.csv.gz"), files("wordnet/synsets.csv.gz")
-    print("| Graph | Micro-F1 | Precision@10 |\n|---|---|---|")
+    print("| Graph | Micro-F1, 10% | Micro-F1, 50% | Precision@10 |\n|---|---|---|---|")
     print(f"| dblp_areas, authors | {scores(nb.read_graph(files('dblp_areas'), label='area'))} |")
     print(f"| Chinook, tracks | {scores(nb.read_graph(chinook, label='genre'))} |")
     bare = nb.read_graph(chinook, label="genre", summarise="none")
     print(f"| Chinook, the tracks' own columns | {own_columns(bare)} |", flush=True)
+
+
+def wordnet():
+    tables = files("wordnet/relations.csv.gz"), files("wordnet/synsets.csv.gz")
+    print("| Graph | Micro-F1, 10% | Precision@10 |\n|---|---|---|")
     for title, column in (("with", None), ("without", "none")):
-        graph = nb.read_graph(*wordnet, label="topic", relation_column=column)
-        print(f"| WordNet {title} relations | {scores(graph, SEEDS[:2])} |", flush=True)
+        graph = nb.read_graph(*tables, label="topic", relation_column=column)
+        print(f"| WordNet {title} relations | {scores(graph, SEEDS[:2], [0.1])} |", flush=True)
 
 
 def make_shop(rows, folder):
@@ -124,4 +131,4 @@ def size(rows, folder, *flags):
 
 
 if __name__ == "__main__":
-    {"quality": quality, "size": size}[sys.argv[1]](*sys.argv[2:])
+    {"quality": quality, "wordnet": wordnet, "size": size}[sys.argv[1]](*sys.argv[2:])

@@ -46,7 +46,7 @@ def test_a_changed_database_gives_the_graph_that_it_now_holds(cli, tmp_path):
     assert edges_by_relation(graph) == edges_by_relation(fresh)
     for name in fresh.summary_names:
         np.testing.assert_allclose(graph.features[name], fresh.features[name], rtol=1e-6)
-    assert "Crème brûlée" in held.graph_.names[held.neighbors("Flan", 2).rows]
+    assert held.graph_.features["dish.course"][held.neighbors("Flan", 1).rows[0]] == "dessert"
 
 
 def test_one_file_of_new_rows_is_known_by_its_columns(write):

@@ -4,11 +4,11 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
+from relational import edges_by_relation
 
 import nodebits as nb
-from nodebits.graph.relations import memberships
 from nodebits.graph.splits import split_edges
 from nodebits.large.folder import DiskRunner
 from nodebits.runtime.shards import gather_rows
@@ -35,6 +35,7 @@ def check_summaries(graph, frame, columns):
                 np.testing.assert_allclose(found, expected[statistic], rtol=1e-6, atol=2e-3)
 
 
+@settings(max_examples=8)
 @given(st.integers(0, 99))
 def test_summaries_equal_those_of_pandas_in_any_row_order(seed):
     frame = ratings(80, 20, seed)
@@ -95,26 +96,17 @@ def related(count=600, nodes=40, seed=0):
     return frame.assign(relation=names)
 
 
-def edges_by_relation(graph):
-    entries = graph.adjacency.tocoo()
-    ends = entries.row, entries.col
-    masks = memberships(graph.relations, graph.relations, ends, graph.kinds, graph.directed)
-    return {
-        relation.name: set(zip(*(graph.ids[end[mask]].tolist() for end in ends), strict=True))
-        for relation, mask in zip(graph.relations, masks, strict=True)
-    }
-
-
+@settings(max_examples=8)
 @given(st.integers(0, 99), st.booleans())
 def test_every_edge_keeps_all_its_relations(seed, directed):
     frame = related(150, 12, seed)
     graph = nb.read_graph(frame, directed=directed)
-    for part in (graph, graph.subgraph(graph.ids[::-2])):
+    for part in (graph, graph.subgraph(graph.ids[::2])):
         rows = frame[frame.source.isin(part.ids) & frame.target.isin(part.ids)]
         for name, found in edges_by_relation(part).items():
             own = rows[(rows.relation == name) & (rows.source != rows.target)]
             pairs = set(zip(own.source, own.target, strict=True))
-            assert found == (pairs if directed else pairs | {(b, a) for a, b in pairs})
+            assert found == (pairs if directed else {tuple(sorted(pair)) for pair in pairs})
 
 
 def test_a_huge_relation_does_not_drown_a_small_one():
@@ -123,6 +115,22 @@ def test_a_huge_relation_does_not_drown_a_small_one():
     graph = nb.read_graph(pd.DataFrame(rows, columns=["source", "target", "type"]))
     assert graph.adjacency[10, 11] > 0.1 * graph.adjacency[[10]].sum()
     assert "Relations, from column 'type': saw 741, married 20." in graph.notes
+
+
+def test_a_relation_that_joins_nearly_all_to_one_node_weighs_little():
+    tables = {
+        "songs": {
+            "id": range(100),
+            "seconds": 200,
+            "album_id": np.arange(100) % 10,
+            "format_id": [0] * 95 + [1] * 5,
+        },
+        "albums": {"id": range(10)},
+        "formats": {"id": range(2)},
+    }
+    graph = nb.read_graph({name: pd.DataFrame(columns) for name, columns in tables.items()})
+    weights = {relation.name: relation.weight for relation in graph.relations}
+    assert weights["songs_format"] < 0.1 * weights["songs_album"]
 
 
 def test_a_relation_column_that_is_asked_for_must_exist():

@@ -11,11 +11,11 @@ import scipy.sparse as sp
 from nodebits.graph.adjacency import Adjacency, edge_store, edges_to_adjacency
 from nodebits.graph.pairs import is_among, pair_keys
 from nodebits.graph.relations import NO_PAIRS, Relation
-from nodebits.io.reading.inference.parts import ids_in_use
 from nodebits.runtime.aliases import Array
 from nodebits.runtime.rows import join_rows
 from nodebits.runtime.shards import Broadcast, gather_shards, map_lazily
 
+_FEWEST_BITS, _ENOUGH_BITS = 0.5, 2.8  # 2.8 bits choose among seven nodes
 _POWER = 2 / 3  # at 1, an artist would be all album and hear nothing of its tracks
 
 
@@ -84,24 +84,43 @@ def _balanced(parts: list[RelationRows], matrices: list[Adjacency], directed: bo
     If the nodes of kind k that have relation r get the total d(r, k) from it on average, then
     log w(r) + log d(r, k) = c(k) is solved by least squares for the weights w and some c. The
     weights then go part of the way from 1, since a relation with more edges also says more.
+
+    A relation whose edges nearly all meet in a few nodes, such as file formats, makes everything
+    alike. Its weight falls with the square of the entropy at that end.
     """
     kinds = sorted({kind or "" for part in parts for kind in part.kinds})
-    equations, logs = [], []
+    equations, logs, bits = [], [], np.full(len(parts), _ENOUGH_BITS)
     for place, (part, matrix) in enumerate(zip(parts, matrices, strict=True)):
         total = sum(gather_shards(partial(np.sum, dtype=np.float64), matrix.data)) * (1 + directed)
         ends = [[part.sources], [part.targets]]
         if part.kinds[0] == part.kinds[1]:
             ends = [[part.sources, part.targets]]
         for kind, columns in zip(part.kinds, ends, strict=False) if total else ():
-            touched = np.count_nonzero(ids_in_use(matrix.shape[0], *columns))
+            degrees = _degrees(matrix.shape[0], columns)
+            shares = degrees / degrees.sum()
+            bits[place] = min(bits[place], -shares @ np.log2(shares))
             equations.append(np.zeros(len(parts) + len(kinds)))
             equations[-1][[place, len(parts) + kinds.index(kind or "")]] = 1, -1
-            logs.append(np.log(touched * len(ends) / total))
+            logs.append(np.log(len(degrees) * len(ends) / total))
     if not equations:
         return [1.0] * len(parts)
     solved = _POWER * np.linalg.lstsq(equations, logs)[0][: len(parts)]
+    solved += 2 * np.log(bits.clip(_FEWEST_BITS) / _ENOUGH_BITS)
     # Rounded, so that the order of a sum leaves no trace.
     return [float(f"{weight:.2g}") for weight in np.exp(solved - solved.max())]
+
+
+def _degrees(count: int, ends: list[Array]) -> np.ndarray:
+    """How often each node occurs in these columns, for the nodes that do."""
+    degrees = np.zeros(count, np.int64)
+    for end in ends:
+        for nodes, counts in gather_shards(_occurrences, end):
+            degrees[nodes] += counts
+    return degrees[degrees > 0]
+
+
+def _occurrences(nodes: np.ndarray) -> list[np.ndarray]:
+    return list(np.unique(nodes, return_counts=True))
 
 
 def _listed(parts: list[RelationRows], counts: list[int], directed: bool) -> list[Relation]:
