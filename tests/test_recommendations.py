@@ -251,7 +251,7 @@ def test_the_command_serves_the_first_kind_and_blocks_nodes(cli, films, write):
     assert {row["kind"] for row in table(cli("links", films, "--all", "--kind", "user").out)} == {
         "movie"
     }
-    blocked = write("sold-out.csv", "\ufeffmovieId;why\n7;gone\n\nmovie:8\nCasino (1995)\n77\n")
+    blocked = write("sold-out.csv", "\ufeffmovieId;why\n7.0;gone\n\nmovie:8\nCasino (1995)\n77\n")
     result = cli("links", films, "--all", "-k", 99, "--exclude", blocked)
     assert {int(row["neighbor_plain_id"]) for row in table(result.out)} == set(range(1, 13)) - {
         7,

@@ -41,4 +41,5 @@ def blocked_nodes(nodes: Collection, path: Path) -> np.ndarray:
 
 
 def _readings(line: str) -> list[str]:
-    return [line, *(next(csv.reader([line], delimiter=mark))[0].strip() for mark in ",;\t")]
+    cells = [next(csv.reader([line], delimiter=mark))[0].strip() for mark in ",;\t"]
+    return [line, *cells, *(cell.removesuffix(".0") for cell in cells)]
