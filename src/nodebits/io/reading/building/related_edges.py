@@ -16,6 +16,7 @@ from nodebits.runtime.rows import join_rows
 from nodebits.runtime.shards import Broadcast, gather_shards, map_lazily
 
 _FEWEST_BITS, _ENOUGH_BITS = 0.5, 2.8  # 2.8 bits choose among seven nodes
+_HARMLESS_RATIO = 3  # if all shares are this close, none drowns another
 _POWER = 2 / 3  # at 1, an artist would be all album and hear nothing of its tracks
 
 
@@ -104,7 +105,8 @@ def _balanced(parts: list[RelationRows], matrices: list[Adjacency], directed: bo
             logs.append(np.log(len(degrees) * len(ends) / total))
     if not equations:
         return [1.0] * len(parts)
-    solved = _POWER * np.linalg.lstsq(equations, logs)[0][: len(parts)]
+    solved = np.linalg.lstsq(equations, logs)[0][: len(parts)]
+    solved *= _POWER if np.ptp(solved) > np.log(_HARMLESS_RATIO) else 0
     solved += 2 * np.log(bits.clip(_FEWEST_BITS) / _ENOUGH_BITS)
     # Rounded, so that the order of a sum leaves no trace.
     return [float(f"{weight:.2g}") for weight in np.exp(solved - solved.max())]
