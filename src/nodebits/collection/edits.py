@@ -8,9 +8,9 @@ import scipy.sparse as sp
 from nodebits.codes.embedding import Embedding
 from nodebits.collection.changes import Change, Patch
 from nodebits.collection.encoding import Encoder, Part
+from nodebits.collection.filtered_ids import filtered_hashes, without_filtered
 from nodebits.collection.kept_columns import described_columns, encoded_columns
 from nodebits.collection.kept_edges import Entries, KeptEdges
-from nodebits.collection.node_filter import filtered_hashes, without_filtered
 from nodebits.collection.node_rows import EditedRows, edited_rows, with_model_columns
 from nodebits.collection.nodes import Collection
 from nodebits.collection.part_relations import with_model_relations, without_dangling

@@ -12,6 +12,7 @@ from nodebits.codes.embedding import Embedding
 from nodebits.collection.changes import Change, Patch
 from nodebits.collection.drift import Drift
 from nodebits.collection.encoding import Encoded, State
+from nodebits.collection.filtered_ids import NO_HASHES, filtered_hashes
 from nodebits.collection.kept_columns import (
     ATTRIBUTE,
     BLANK,
@@ -24,7 +25,6 @@ from nodebits.collection.kept_columns import (
     laid_over,
 )
 from nodebits.collection.kept_edges import KeptEdges
-from nodebits.collection.node_filter import NO_HASHES, filtered_hashes
 from nodebits.errors import InputError
 from nodebits.graph.directory import Directory
 from nodebits.graph.ids import IdIndex, join_ids

@@ -6,8 +6,10 @@ the node's summaries. If it shows them all, its summaries replace the old ones.
 
 import numpy as np
 
+from nodebits.collection.changes import Patch
 from nodebits.collection.encoding import Encoder
-from nodebits.collection.nodes import ATTRIBUTE, Collection, Patch
+from nodebits.collection.kept_columns import ATTRIBUTE
+from nodebits.collection.nodes import Collection
 from nodebits.graph.core import Graph
 from nodebits.graph.csr import entry_rows
 from nodebits.graph.edge_values import STATISTICS, EdgeValues, End

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from nodebits.collection.drift import Drift
+from nodebits.collection.filtered_ids import NO_HASHES
 from nodebits.collection.kept_columns import CODES, STATE
 from nodebits.collection.kept_edges import KeptEdges
-from nodebits.collection.node_filter import NO_HASHES
 from nodebits.collection.nodes import Collection
 from nodebits.io.archive import Archive
 from nodebits.io.archive.saved_arrays import SavedMatrix, loaded

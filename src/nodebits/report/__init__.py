@@ -8,10 +8,10 @@ from nodebits.codes.embedding import Embedding
 from nodebits.errors import check_integer
 from nodebits.io.atomic import replacing
 from nodebits.models.base import Estimator
-from nodebits.report.contents import Contents
 from nodebits.report.judging import judge
 from nodebits.report.measures import charts
 from nodebits.report.node_map import map_points, map_rows_of
+from nodebits.report.page_contents import Contents
 from nodebits.report.page_file import paragraphs, plotting_library, write_page
 from nodebits.runtime.aliases import FilePath
 

@@ -10,7 +10,8 @@ from dataclasses import dataclass, field, replace
 from nodebits import evaluation
 from nodebits.codes.embedding import Embedding
 from nodebits.collection.encoding import Encoder
-from nodebits.collection.nodes import ATTRIBUTE, Collection
+from nodebits.collection.kept_columns import ATTRIBUTE
+from nodebits.collection.nodes import Collection
 from nodebits.errors import InputError
 from nodebits.evaluation import Result
 from nodebits.evaluation.edges_alone import EDGES_ALONE, EdgesAlone
@@ -23,7 +24,7 @@ from nodebits.kernels.dense import unit_rows
 from nodebits.models.base import Estimator, Model
 from nodebits.models.links.link_encoder import LinkEncoder
 from nodebits.models.similarity.similarity_encoder import SimilarityEncoder
-from nodebits.report.contents import RESULTS, are_measurements
+from nodebits.report.page_contents import RESULTS, are_measurements
 from nodebits.runtime import progress
 from nodebits.runtime.aliases import Matrix
 from nodebits.runtime.threads import single_threaded_blas

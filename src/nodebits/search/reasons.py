@@ -11,7 +11,8 @@ import scipy.sparse as sp
 
 from nodebits.codes.hits import Hits
 from nodebits.collection.encoding import Encoder
-from nodebits.collection.nodes import ATTRIBUTE, Collection
+from nodebits.collection.kept_columns import ATTRIBUTE
+from nodebits.collection.nodes import Collection
 from nodebits.graph.ids import object_array
 from nodebits.kernels.shared_links import meeting_points, telling_links
 from nodebits.runtime.aliases import Ids

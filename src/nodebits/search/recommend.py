@@ -8,7 +8,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from nodebits.codes.hits import Hits
-from nodebits.collection.nodes import STATE, Collection
+from nodebits.collection.kept_columns import STATE
+from nodebits.collection.nodes import Collection
 from nodebits.errors import InputError, check_integer
 from nodebits.graph.relations import Relation, partner_kinds
 from nodebits.runtime.aliases import Ids

@@ -8,7 +8,8 @@ from itertools import pairwise
 import numpy as np
 import scipy.sparse as sp
 
-from nodebits.collection.nodes import ATTRIBUTE, Collection
+from nodebits.collection.kept_columns import ATTRIBUTE
+from nodebits.collection.nodes import Collection
 from nodebits.features.column_blocks import Block, CategoryBlock, TextBlock
 from nodebits.features.words import category
 from nodebits.graph.ids import as_text, distinct_values, object_array

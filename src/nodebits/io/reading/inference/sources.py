@@ -8,9 +8,9 @@ import numpy as np
 from nodebits.graph.ids import as_ids
 from nodebits.graph.table import place_rows
 from nodebits.io.reading.column_names import TOTALS
-from nodebits.io.reading.inference.attributes import parts_of_network, table_of_values
 from nodebits.io.reading.inference.edge_tables import edges_of_rows, is_edge_header
 from nodebits.io.reading.inference.matrix_tables import matrix_of_table
+from nodebits.io.reading.inference.network_values import parts_of_network, table_of_values
 from nodebits.io.reading.inference.node_tables import is_node_header, table_of_rows
 from nodebits.io.reading.inference.parts import EdgeList, NodeTable
 from nodebits.io.reading.parsing.contents import Network, NodeValues
