@@ -66,6 +66,18 @@ for path in sys.argv[1:]:
     subprocess.run([sys.executable, "-c", program, *FIXTURES.glob("*.nb")], check=True)
 
 
+def test_a_released_file_with_an_appended_change_opens_whole():
+    model = nb.load(FIXTURES / "appended-2.nb")
+    assert len(model.collection_.changes) == 1
+    assert model.graph_.subgraph(["p45", "p01"]).adjacency[0, 1] == 2
+    assert model.embedding_.ids[-1] == "p45"
+
+
+def test_a_released_predictor_opens_whole():
+    predicted = nb.load(FIXTURES / "predictor-2.nb").predict(nb.read_graph(*FILES, label="topic"))
+    assert predicted[-9:].tolist() == ["tea", "maps", "code"] * 3
+
+
 def test_a_released_model_of_codes_only_keeps_its_encoder():
     model = nb.load(FIXTURES / "format-1-codes-only.nb")
     codes = model.transform(nb.read_graph(*FILES, label="topic"))
