@@ -79,7 +79,8 @@ def test_damping_matches_the_equation_and_ignores_the_unit_of_weights():
 def test_tf_idf_matches_the_equation(seed):
     counts = random_csr(np.random.default_rng(seed), 30, 40)
     dense = counts.toarray()
-    used = dense.any(axis=0)
+    used = (dense > 0).sum(axis=0) >= 2  # what one node alone has is no feature
+    dense *= used
     weighted = np.sqrt(dense) * (np.log(31 / (1 + (dense > 0).sum(axis=0))) + 1) ** 1.3
     weighted /= np.maximum(np.linalg.norm(weighted, axis=1, keepdims=True), 1e-30)
     actual = Weighting.fit(counts, reweigh=True).apply(counts).toarray()

@@ -409,7 +409,7 @@ def test_a_links_model_recommends_beside_the_existing_links(visit, cli, tmp_path
 
 
 def test_past_its_limit_the_page_says_what_it_holds(visit, report, tmp_path, monkeypatch, graph):
-    monkeypatch.setattr("nodebits.report.contents.MOST_NODES", 100)
+    monkeypatch.setattr("nodebits.report.page_contents.MOST_NODES", 100)
     model = nb.load(report.with_name("m.nb"))
     carried = write_report(model, tmp_path / "page.html")
     page = visit(tmp_path / "page.html", node=23)

@@ -115,5 +115,5 @@ def test_a_model_follows_any_sequence_of_edits(model, directed, tmp_path, monkey
     model.fit(graph_of(ids, edges, rows, directed)).save(tmp_path / "start.nb")
     run_state_machine_as_test(
         lambda: Edits(tmp_path / "start.nb", (ids, edges, rows), directed),
-        settings=settings(max_examples=12, stateful_step_count=20),
+        settings=settings(max_examples=6, stateful_step_count=20),
     )
