@@ -10,7 +10,7 @@ interface PlotElement extends HTMLElement {
 
 type Integers = Uint8Array | Uint16Array | Int32Array;
 
-/** What report/contents.py says of the page's arrays. */
+/** What report/page_contents.py says of the page's arrays. */
 interface About {
   count: number;
   metric: "hamming" | "inner product" | "cosine";

@@ -4,7 +4,7 @@ import { distanceFor, least } from "page/distance.js";
 import { Lists } from "page/unpack.js";
 
 export class Nodes {
-  /** @param {Record<string, any>} parts as report/contents.py names them */
+  /** @param {Record<string, any>} parts as report/page_contents.py names them */
   constructor(parts) {
     /** @type {About} */
     this.about = parts.about;
