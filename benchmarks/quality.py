@@ -1,7 +1,6 @@
 """The default Embedder's accuracy, by the protocols in docs/evaluation.md."""
 
 import functools
-from pathlib import Path
 
 import numpy as np
 from common import EIGHT, TEN, header, load, micro_f1, row, run, small_groups, with_unrelated
@@ -168,7 +167,7 @@ def lengths():
     axes.xaxis.set_major_formatter("{x:g}")
     axes.set(xlabel="bytes per node", ylabel="mean micro-F1 on eight graphs, %")
     axes.legend()
-    figure.savefig(Path(__file__).parents[1] / "docs" / "accuracy-per-byte.png", dpi=110)
+    figure.savefig("accuracy-per-byte.png", dpi=110)
 
 
 def held_out():
