@@ -170,7 +170,22 @@ def some(items, count=6):
 
 
 def box(page, selector):
-    return page.locator(selector).first.evaluate("found => found.getBoundingClientRect().toJSON()")
+    return measure(page, selector, "found => found.getBoundingClientRect().toJSON()")
+
+
+def measure(page, selector, function):
+    """Finds and measures in one step, since a redraw replaces the map's marks."""
+    page.wait_for_selector(selector, state="attached")
+    return page.evaluate(f"selector => ({function})(document.querySelector(selector))", selector)
+
+
+def comes_true(page, condition):
+    """For what a redraw or a scroll brings about a few frames later."""
+    for _ in range(50):
+        if condition():
+            return True
+        page.wait_for_timeout(100)
+    return False
 
 
 def is_inside(inner, outer):
@@ -286,12 +301,14 @@ def test_it_opens_with_a_verdict_against_free_baselines(visit, report):
 def test_a_phone_scrolls_and_shows_the_map_with_the_results(visit, report, tab):
     tab.set_viewport_size(PHONE)
     page = visit(report, node=32)
+    assert comes_true(page, lambda: is_inside(box(page, "#marks .tag"), box(page, "#map")))
     area, tag = box(page, "#map"), box(page, "#marks .tag")
-    assert is_inside(tag, area) and tag["width"] < area["width"] / 2 and tag["height"] < 30
+    assert tag["width"] < area["width"] / 2 and tag["height"] < 30
     visit(report).evaluate("scrollTo(0, 0)")
     page.fill("#search", "austin")
     screen = {"left": 0, "top": 0, "right": PHONE["width"], "bottom": PHONE["height"]}
-    assert is_inside(box(page, "#map"), screen) and is_inside(box(page, "#similar li"), screen)
+    assert comes_true(page, lambda: is_inside(box(page, "#similar li"), screen))
+    assert is_inside(box(page, "#map"), screen)
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
     before, top, middle = (
         plotted_range(page),
@@ -310,10 +327,8 @@ def test_a_phone_scrolls_and_shows_the_map_with_the_results(visit, report, tab):
             finger.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": touch})
         finger.send("Input.dispatchTouchEvent", {"type": "touchCancel", "touchPoints": []})
         finger.send("Emulation.setTouchEmulationEnabled", {"enabled": False})
-    for _ in range(50):
-        if page.evaluate("scrollY") < top + 40:
-            page.wait_for_timeout(100)
-    assert page.evaluate("scrollY") >= top + 40 and plotted_range(page) == before
+    assert comes_true(page, lambda: page.evaluate("scrollY") >= top + 40)
+    assert plotted_range(page) == before
 
 
 @pytest.mark.parametrize("place", ["#chosen bdi", "#marks .tag", "#similar bdi"])
@@ -321,14 +336,18 @@ def test_a_hebrew_name_with_a_latin_word_runs_from_the_right(visit, report, plac
     page = visit(report, node=31)
     if place.startswith("#similar"):
         page = visit(report, node=ids_in(page, "linked")[0])
-        place = f"#linked bdi:text-is('{HEBREW}')"
-    lefts = page.locator(place).evaluate(
+        lines = page.locator("#linked li").all_text_contents()
+        line = next(number for number, text in enumerate(lines, 1) if HEBREW in text)
+        place = f"#linked li:nth-child({line}) bdi"
+    lefts = measure(
+        page,
+        place,
         """holder => [0, 5, 11].map(at => {
             const letter = new Range();
             letter.setStart(holder.firstChild, at);
             letter.setEnd(holder.firstChild, at + 1);
             return letter.getBoundingClientRect().left;
-        })"""
+        })""",
     )
     assert lefts == sorted(lefts, reverse=True)
 
