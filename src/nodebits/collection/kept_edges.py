@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from nodebits.graph.pairs import pair_keys
 from nodebits.io.archive.saved_arrays import SavedMatrix, loaded
 from nodebits.runtime.rows import row_blocks
 from nodebits.runtime.saved_forms import saved_as
@@ -29,10 +30,6 @@ class Entries:
     """Whether the pair had no edge before."""
 
 
-def _keys(sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    return sources.astype(np.int64) << 32 | targets
-
-
 @dataclass(frozen=True, eq=False)
 class KeptEdges:
     """Only ``matrix`` costs a pass over all edges, and, if they are directed, finding incoming."""
@@ -51,7 +48,7 @@ class KeptEdges:
     def _latest(self) -> tuple[np.ndarray, np.ndarray]:
         """The sorted keys of the written pairs, and the last weight of each."""
         newest_first = self.written[::-1]
-        keys = [np.empty(0, np.int64), *(_keys(e.sources, e.targets) for e in newest_first)]
+        keys = [np.empty(0, np.int64), *(pair_keys(e.sources, e.targets) for e in newest_first)]
         weights = [np.empty(0, np.float32), *(entries.weights for entries in newest_first)]
         distinct, first = np.unique(np.concatenate(keys), return_index=True)
         return distinct, np.concatenate(weights)[first]
@@ -121,7 +118,7 @@ class KeptEdges:
 
     def weights(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """Each pair's weight, or 0 where it has no edge."""
-        weights, wanted = self._base_weights(sources, targets), _keys(sources, targets)
+        weights, wanted = self._base_weights(sources, targets), pair_keys(sources, targets)
         keys, latest = self._latest
         is_written = np.isin(wanted, keys)
         weights[is_written] = latest[np.searchsorted(keys, wanted[is_written])]
@@ -149,9 +146,9 @@ class KeptEdges:
         targets, weights = self.base.indices[places], self._base_data(places)
         keys, latest = self._latest
         is_near = np.isin(keys >> 32, rows) | (self.directed & np.isin(keys & _TARGET_MASK, rows))
-        pieces = [(keys[is_near], latest[is_near]), (_keys(sources, targets), weights)]
+        pieces = [(keys[is_near], latest[is_near]), (pair_keys(sources, targets), weights)]
         if not self.directed:
-            pieces += [(_keys(pairs & _TARGET_MASK, pairs >> 32), w) for pairs, w in pieces]
+            pieces += [(pair_keys(pairs & _TARGET_MASK, pairs >> 32), w) for pairs, w in pieces]
         keys, weights = map(np.concatenate, zip(*pieces, strict=True))
         keys, first = np.unique(keys, return_index=True)  # a written weight comes first
         return keys >> 32, keys & _TARGET_MASK, weights[first]

@@ -10,6 +10,7 @@ import numpy as np
 from nodebits.codes.embedding import Embedding
 from nodebits.codes.exact import Scan
 from nodebits.graph.ids import distinct_values
+from nodebits.graph.pairs import pair_keys
 
 SKETCH = "serving_sketch"
 """The state that holds a short code of each node's attributes, or zeros if it has none."""
@@ -102,7 +103,7 @@ class LinkIndex:
         steps, further = self.edges.entries(self.edges.indices[entries])
         reached = self.edges.indices[further]
         is_target = targets.mask[reached]
-        keys = np.unique(owners[steps[is_target]].astype(np.int64) << 32 | reached[is_target])
+        keys = np.unique(pair_keys(owners[steps[is_target]], reached[is_target]))
         starts, had = _by_query(keys >> 32, keys & 0xFFFFFFFF, len(rows))
         codec, codes = self.codes.codec, self.codes.data[rows]
         if len(had):
@@ -143,7 +144,7 @@ class LinkIndex:
         looked_at = np.minimum(k + lengths, len(order))
         askers = np.repeat(np.arange(len(lengths)), looked_at)
         places = order[np.arange(len(askers)) - (np.cumsum(looked_at) - looked_at)[askers]]
-        skip_keys = np.repeat(np.arange(len(lengths)), lengths) << 32 | skipped
+        skip_keys = pair_keys(np.repeat(np.arange(len(lengths)), lengths), skipped)
         is_new = ~np.isin(askers << 32 | targets.rows[places], skip_keys)
         askers, places = askers[is_new], places[is_new]
         ranks = np.arange(len(askers)) - np.searchsorted(askers, askers)
@@ -154,7 +155,7 @@ class LinkIndex:
 
 
 def _by_query(askers: np.ndarray, rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    keys = np.sort(askers.astype(np.int64) << 32 | rows)
+    keys = np.sort(pair_keys(askers, rows))
     return np.searchsorted(keys, np.arange(count + 1) << 32), keys & 0xFFFFFFFF
 
 
